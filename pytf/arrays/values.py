@@ -1,0 +1,68 @@
+"""Anything that a user may pass as data, as a NumPy array of its own type and size."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from pytf.arrays.octave import Cell, OctaveArray
+from pytf.base.checks import wrong
+from pytf.base.errors import Error, InvalidArgumentError
+from pytf.binding.tensors import Array
+
+_WANTED = "an array of numbers or of strings"
+
+
+def is_sparse(value: object) -> bool:
+    # Nothing can be sparse before scipy.sparse has been imported, which is slow to do.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(value)
+
+
+def as_array(value: Any, what: str) -> Array:
+    """The array for a value, without copying if it is one. Strings become `bytes` objects."""
+    if type(value) in (np.ndarray, OctaveArray) and value.dtype.kind in "fiubc":
+        return value
+    if isinstance(value, Cell):
+        if not all(isinstance(item, str) for item in value):
+            raise wrong(what, f"{_WANTED} (a cell may hold only strings)", value)
+        return _strings(value, what).reshape(value.shape, order="F").view(OctaveArray)
+    if hasattr(type(value), "_as_input"):
+        return value._as_input()
+    if is_sparse(value):
+        return value.toarray().view(OctaveArray if hasattr(value, "from_octave") else np.ndarray)
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        raise InvalidArgumentError(f"{what} has masked values; fill them first")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "US" and not isinstance(value, np.ndarray):
+            # NumPy's own strings lose trailing NULs, and swallow numbers among them.
+            array = np.array(value, dtype=object)
+    except Error:
+        raise
+    except (ValueError, TypeError):
+        raise wrong(what, f"{_WANTED}, with rows of equal length", value) from None
+    if array.dtype.kind in "OUST":
+        items = array.ravel().tolist()
+        if items and all(isinstance(item, int | float | complex | np.number) for item in items):
+            array = np.array(items).reshape(array.shape)
+            if array.dtype.hasobject:
+                raise InvalidArgumentError(f"{what} holds an integer too large for any type")
+        else:
+            kind = OctaveArray if isinstance(value, OctaveArray) else np.ndarray
+            array = _strings(items, what).reshape(array.shape).view(kind)
+    elif array.dtype.kind not in "fiubc" and array.dtype.name != "bfloat16":
+        raise wrong(what, _WANTED, array.dtype.name)
+    return array
+
+
+def _strings(items: list[Any], what: str) -> Array:
+    try:
+        encoded = [
+            item if isinstance(item, bytes) else str.encode(item, "utf-8", "surrogateescape")
+            for item in items
+        ]
+    except (TypeError, UnicodeError):
+        others = (item for item in items if not isinstance(item, str | bytes))
+        raise wrong(what, _WANTED, next(others, "text with lone surrogates")) from None
+    return np.fromiter(encoded, object, len(encoded))

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, public objects, argument checks and the current caller."""

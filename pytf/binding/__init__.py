@@ -1,0 +1,1 @@
+"""TensorFlow's C API and protobuf messages, without importing tensorflow."""

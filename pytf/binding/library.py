@@ -1,0 +1,60 @@
+"""Finding and loading the shared library in the tensorflow wheel."""
+
+import contextlib
+import ctypes
+import functools
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytf.base.errors import FailedPreconditionError, UnimplementedError
+from pytf.base.installation import install_command
+
+_ENVIRONMENT = {
+    # Errors reach the user through statuses; only a fatal one needs the log.
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    # Otherwise the first session's thread count holds for every later one.
+    "TF_OVERRIDE_GLOBAL_THREADPOOL": "true",
+}
+_stderr_lock = threading.RLock()
+
+
+@functools.cache
+def wheel_folder() -> Path:
+    spec = importlib.util.find_spec("tensorflow")
+    if spec is None or spec.origin is None:
+        raise FailedPreconditionError(
+            f"TensorFlow is not installed in {sys.executable}; run pytf.setup () in Octave, "
+            f"or: {install_command('tensorflow')}"
+        )
+    return Path(spec.origin).parent
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Drop the banners that native libraries print as they start, which no setting stops."""
+    with _stderr_lock, open(os.devnull, "wb") as nowhere:
+        original = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+
+
+@functools.cache
+def load() -> tuple[ctypes.CDLL, ctypes.PyDLL]:
+    """The library twice: for calls that release the GIL, and for quick ones that keep it."""
+    if os.name == "nt":
+        raise UnimplementedError("pytf does not run on native Windows; use it under WSL")
+    name = "libtensorflow_cc.2.dylib" if sys.platform == "darwin" else "libtensorflow_cc.so.2"
+    path = str(wheel_folder() / name)
+    for variable, value in _ENVIRONMENT.items():
+        os.environ.setdefault(variable, value)
+    with silenced():
+        return ctypes.CDLL(path), ctypes.PyDLL(path)

@@ -1,0 +1,157 @@
+"""Moving values between NumPy arrays and the C API's tensors."""
+
+import ctypes
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytf.base.errors import ResourceExhaustedError
+from pytf.binding import dtypes, eager, protos
+from pytf.binding.capi import Owned, buffer_of, tf
+from pytf.binding.dtypes import DataType
+
+Array = NDArray[Any]
+
+# Below this many bytes, a plain copy beats any set-up that would avoid it.
+_LARGE = 1 << 18
+_MOST_TRANSPOSED_AXES = 8
+_MOST_STRING_BYTES = 2**31 - 2**20
+_STRING_STRIDE = 24  # sizeof(TF_TString)
+_FEW_STRINGS = 200
+
+
+@functools.lru_cache(maxsize=256)
+def _dims(shape: tuple[int, ...]) -> "ctypes.Array[ctypes.c_int64]":
+    return (ctypes.c_int64 * len(shape))(*shape)
+
+
+def _memory(tensor: int, size: int) -> "ctypes.Array[ctypes.c_char]":
+    return (ctypes.c_char * size).from_address(tf.TensorData(tensor))
+
+
+def to_proto(array: Array, dtype: DataType) -> protos.Message:
+    if array.nbytes > _MOST_STRING_BYTES or (
+        dtype is dtypes.STRING and sum(map(len, array.flat)) + 6 * array.size > _MOST_STRING_BYTES
+    ):
+        raise ResourceExhaustedError("a constant or a string tensor is limited to 2 GiB")
+    proto = protos.new("TensorProto", dtype=dtype.code)
+    proto.tensor_shape.SetInParent()
+    for size in array.shape:
+        proto.tensor_shape.dim.add(size=size)
+    if dtype is dtypes.STRING:
+        proto.string_val.extend(array.ravel().tolist())
+    else:
+        proto.tensor_content = array.tobytes()
+    return proto
+
+
+def from_proto(proto: protos.Message) -> int:
+    tensor = tf.AllocateTensor(dtypes.FLOAT.code, _dims((0,)), 1, 0)
+    try:
+        tf.TensorFromProto(buffer_of(proto.SerializeToString()), tensor)
+    except BaseException:
+        tf.DeleteTensor(tensor)
+        raise
+    return tensor
+
+
+def to_tensor(array: Array, dtype: DataType) -> int:
+    """A new tensor that holds a copy of `array`, which must already have the type.
+
+    It is always a copy, since a graph may keep what it is fed, in a variable for example.
+    """
+    if dtype is dtypes.STRING:
+        # Strings set in an allocated tensor would never be freed; a parsed tensor owns its own.
+        return from_proto(to_proto(array, dtype))
+    size = array.nbytes
+    if size >= _LARGE and (axes := _axes_in_memory(array)):
+        return _transposed(array.transpose(axes), np.argsort(axes), dtype)
+    tensor = tf.AllocateTensor(dtype.code, _dims(array.shape), array.ndim, size)
+    if not size:
+        return tensor
+    if not (data := tf.TensorData(tensor)):
+        tf.DeleteTensor(tensor)
+        raise ResourceExhaustedError(f"out of memory for a tensor of {size} bytes")
+    if size < _LARGE:
+        _copy_small(data, array.tobytes(), size)
+    else:
+        np.ndarray(array.shape, array.dtype, _memory(tensor, size))[...] = array
+    return tensor
+
+
+# memmove that keeps the GIL
+_copy_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)(
+    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
+)
+
+
+def _axes_in_memory(array: Array) -> list[int] | None:
+    """The axes from slowest to fastest, if the array is a dense block in some other order."""
+    if array.flags.c_contiguous or array.ndim > _MOST_TRANSPOSED_AXES:
+        return None
+    axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    return axes if array.transpose(axes).flags.c_contiguous else None
+
+
+def _transposed(block: Array, order: Array, dtype: DataType) -> int:
+    """TensorFlow's Transpose reorders several times faster than NumPy does."""
+    # The tensor only borrows the block (TF_NewTensor copies one that is not aligned), so its
+    # deallocator must do nothing: TF_Version ignores its arguments and needs no GIL.
+    nothing = ctypes.cast(tf.Version, ctypes.c_void_p)
+    borrowed = tf.NewTensor(
+        dtype.code, _dims(block.shape), block.ndim, block.ctypes.data, block.nbytes, nothing, None
+    )
+    permutation = to_tensor(order.astype(np.int32), dtypes.INT32)
+    return eager.apply_on_host("Transpose", borrowed, permutation)
+
+
+def to_array(tensor: int) -> Array:
+    """The value of a tensor, as an array that nothing else refers to. The tensor is consumed."""
+    adopted = False
+    try:
+        dtype = dtypes.from_code(tf.TensorType(tensor))
+        get_dim = tf.Dim
+        shape = [get_dim(tensor, axis) for axis in range(tf.NumDims(tensor))]
+        count = math.prod(shape)
+        size = count * dtype.numpy.itemsize
+        if not size:
+            return np.empty(shape, dtype.numpy)
+        if dtype is dtypes.STRING:
+            return np.fromiter(_strings(tensor, count), object, count).reshape(shape)
+        memory = _memory(tensor, size)
+        view: Array = np.ndarray(shape, dtype.numpy, memory)
+        # TF_TensorMaybeMove says whether a variable or a constant shares the buffer.
+        if size < _LARGE or not tf.TensorMaybeMove(tensor):
+            return view.copy()
+        adopted = True
+        memory.__dict__["owner"] = Owned(tensor, tf.DeleteTensor)
+        return view
+    finally:
+        if not adopted:
+            tf.DeleteTensor(tensor)
+
+
+def _strings(tensor: int, count: int) -> list[bytes]:
+    first = tf.TensorData(tensor)
+    if count <= _FEW_STRINGS:
+        return [
+            ctypes.string_at(tf.StringGetDataPointer(string), tf.StringGetSize(string))
+            for string in range(first, first + count * _STRING_STRIDE, _STRING_STRIDE)
+        ]
+    # One op and one parse cost a tenth of three calls a string.
+    nothing = ctypes.cast(tf.Version, ctypes.c_void_p)
+    borrowed = tf.NewTensor(
+        dtypes.STRING.code, _dims((count,)), 1, first, count * _STRING_STRIDE, nothing, None
+    )
+    packed = to_array(eager.apply_on_host("SerializeTensor", borrowed)).item()
+    return protos.parse("TensorProto", packed, "a string tensor over 2 GiB").string_val[:]
+
+
+def row_major(array: Array) -> Array:
+    """The same values in C order, reordered by the fastest means."""
+    if array.nbytes < _LARGE or array.dtype.hasobject or not _axes_in_memory(array):
+        return np.asarray(array, order="C")
+    return to_array(to_tensor(array, dtypes.from_numpy(array.dtype)))

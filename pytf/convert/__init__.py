@@ -1,0 +1,1 @@
+"""Work that only TensorFlow's Python API can do, run in a subprocess and cached."""

@@ -1,0 +1,1 @@
+"""Access to the core from Octave and from other processes."""

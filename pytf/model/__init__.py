@@ -1,0 +1,1 @@
+"""TFModel and what it can do with a model file."""

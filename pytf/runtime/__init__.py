@@ -1,0 +1,1 @@
+"""Graphs, sessions, tensors and eager ops."""

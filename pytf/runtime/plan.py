@@ -1,0 +1,82 @@
+"""The feeds, fetches and targets of a run, looked up and checked once."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pytf.arrays.slots import Slot
+from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
+from pytf.base.tables import counted
+from pytf.binding.capi import output_array, pointer_array
+from pytf.binding.tensors import Array
+from pytf.runtime import graphdefs
+from pytf.runtime.graph_core import GraphCore, operation_name
+
+
+class Plan:
+    """Valid as long as its graph is; it keeps nothing alive."""
+
+    def __init__(
+        self,
+        graph: GraphCore,
+        feeds: Sequence[Any],
+        fetches: Sequence[Any],
+        targets: Sequence[Any] = (),
+    ) -> None:
+        fed = [graph.endpoint(name) for name in feeds]
+        fetched = [graph.endpoint(name) for name in fetches]
+        for endpoint in (*fed, *fetched):
+            if endpoint.dtype.storage is None:
+                raise UnimplementedError(
+                    f"'{endpoint.name}' is of type {endpoint.dtype.name}, which has no form as an "
+                    "array; to read or write a variable, use getVariable or setVariable"
+                )
+        operations = [graph.operation(name) for name in targets]
+        self.feeds = [endpoint.name for endpoint in fed]
+        self.fetches = [endpoint.name for endpoint in fetched]
+        self.targets = [operation_name(operation) for operation in operations]
+        self.slots = [
+            Slot(f"input '{e.name.removesuffix(':0')}'", e.dtype, graph.shape(e)) for e in fed
+        ]
+        distinct = {endpoint.name: endpoint for endpoint in fed}
+        self.has_repeats = len(distinct) < len(fed)
+        self.feed_types = [endpoint.dtype for endpoint in distinct.values()]
+        self.native_feeds = output_array([endpoint.output for endpoint in distinct.values()])
+        self.native_fetches = output_array([endpoint.output for endpoint in fetched])
+        self.native_targets = pointer_array(operations)
+        self.FeedTensors = ctypes.c_void_p * len(distinct)
+        self.FetchTensors = ctypes.c_void_p * len(fetched)
+        self._changes_state: bool | None = None
+
+    def check_count(self, values: Sequence[Any]) -> None:
+        if len(values) != len(self.slots):
+            raise InvalidArgumentError(
+                f"got {counted(len(values), 'value')} for {counted(len(self.slots), 'input')} "
+                f"({listed(self.feeds)}); give one for each"
+            )
+
+    def take(self, values: Sequence[Any]) -> list[Array]:
+        """The users' values, each fitted to its feed."""
+        self.check_count(values)
+        return list(map(Slot.take, self.slots, values))
+
+    def without_repeats(self, arrays: Sequence[Array]) -> list[Array]:
+        """Rule 7: a tensor fed twice with equal values counts once."""
+        distinct: dict[str, Array] = {}
+        for name, array in zip(self.feeds, arrays, strict=True):
+            first = distinct.setdefault(name, array)
+            if not np.array_equal(first, array, equal_nan=not array.dtype.hasobject):
+                raise InvalidArgumentError(f"'{name}' is fed twice, with different values")
+        return list(distinct.values())
+
+    def ends(self) -> list[str]:
+        return [*self.fetches, *(f"^{target}" for target in self.targets)]
+
+    def changes_state(self, graph: GraphCore) -> bool:
+        if self._changes_state is None:
+            graph_def = graph.graph_def()
+            nodes = graphdefs.needed_for(graph_def, self.ends(), self.feeds)
+            self._changes_state = bool(graphdefs.stateful_ops(nodes, graph_def.library))
+        return self._changes_state

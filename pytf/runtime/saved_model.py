@@ -1,0 +1,142 @@
+"""The SavedModel format: finding one, reading it, and restoring it into a session."""
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pytf.base.checks import as_texts
+from pytf.base.errors import DataLossError, Error, NotFoundError, listed
+from pytf.binding import protos
+from pytf.binding.protos import Message
+from pytf.runtime import graphdefs
+from pytf.runtime.graph_core import GraphCore
+from pytf.runtime.plan import Plan
+from pytf.runtime.session_core import SessionCore
+
+FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
+INIT_SIGNATURE = "__saved_model_init_op"
+
+
+class Loaded(NamedTuple):
+    core: SessionCore
+    folder: Path
+    meta_graph: Message
+
+
+def _model_file(folder: Path) -> Path | None:
+    return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
+
+
+def locate(path: Path) -> Path:
+    """The saved_model file for a model's folder, the file itself, or a folder of versions."""
+    if not path.exists():
+        raise NotFoundError(f"'{path}' does not exist")
+    if path.is_file():
+        if path.name in FILE_NAMES:
+            return path
+        raise NotFoundError(f"'{path}' is no SavedModel; TFModel opens other kinds of model file")
+    if found := _model_file(path):
+        return found
+    inside = {entry.name: found for entry in sorted(path.iterdir()) if (found := _model_file(entry))}
+    if versions := [name for name in inside if name.isdecimal()]:
+        return inside[max(versions, key=int)]
+    hint = f"these folders in it are models: {listed(inside)}" if inside else ""
+    hint = hint or f"it holds {listed(sorted(entry.name for entry in path.iterdir()), 8)}"
+    raise NotFoundError(f"'{path}' is no SavedModel, as it has no saved_model.pb; {hint}")
+
+
+def read(file: Path) -> Message:
+    model = protos.parse("SavedModel", file.read_bytes(), f"'{file}'", text=file.suffix == ".pbtxt")
+    if not model.meta_graphs:
+        raise DataLossError(f"'{file}' holds no graph: is it damaged or cut short?")
+    return model
+
+
+def select(model: Message, tags: Any) -> Message:
+    """The MetaGraphDef with exactly these tags."""
+    wanted = set(as_texts("serve" if tags is None else tags, "a tag"))
+    for meta_graph in model.meta_graphs:
+        if set(meta_graph.meta_info_def.tags) == wanted:
+            return meta_graph
+    offered = " or ".join(f"{{{listed(m.meta_info_def.tags)}}}" for m in model.meta_graphs)
+    raise NotFoundError(f"no graph has the tags {{{listed(sorted(wanted))}}}; use {offered}")
+
+
+def _join_twin_variables(meta_graph: Message) -> None:
+    """Repair a Keras 3 model that was written with tf.saved_model.save.
+
+    Each weight is there twice: signatures read one variable, while the checkpoint is restored
+    into a twin whose initializer reads the first. Sharing a name makes the two one variable.
+    """
+    nodes = graphdefs.by_name(meta_graph.graph_def)
+    restored = graphdefs.upstream(nodes, [meta_graph.saver_def.restore_op_name])
+    for name in restored:
+        initializer = nodes.get(f"{name}/Initializer/ReadVariableOp")
+        if initializer is not None and nodes[name].op == "VarHandleOp":
+            original = nodes[initializer.input[0]]
+            if original.op == "VarHandleOp" and original.name not in restored:
+                nodes[name].attr["shared_name"].s = original.attr["shared_name"].s
+
+
+def _assets(meta_graph: Message) -> list[Message]:
+    packed = meta_graph.collection_def.get("saved_model_assets")
+    older = packed.any_list.value if packed else ()
+    return list(meta_graph.asset_file_def) or [protos.parse("AssetFileDef", a.value) for a in older]
+
+
+def _init_ops(meta_graph: Message) -> list[str]:
+    if INIT_SIGNATURE in meta_graph.signature_def:
+        return [info.name for info in meta_graph.signature_def[INIT_SIGNATURE].outputs.values()]
+    for key in ("saved_model_main_op", "legacy_init_op"):
+        if key in meta_graph.collection_def:
+            return list(meta_graph.collection_def[key].node_list.value)
+    return []
+
+
+@contextlib.contextmanager
+def checkpoint_prefix(folder: Path) -> Iterator[str]:
+    """The prefix of a model's checkpoint, in a form that TensorFlow will not read as a pattern."""
+    if not re.search(r"[*?\[\\]", str(folder)):
+        yield str(folder / "variables" / "variables")
+        return
+    with tempfile.TemporaryDirectory(prefix="pytf-") as plain:
+        Path(plain, "variables").symlink_to(folder / "variables")
+        yield str(Path(plain, "variables", "variables"))
+
+
+def run_targets(core: SessionCore, feeds: dict[str, str], targets: list[str]) -> None:
+    plan = Plan(core.graph, list(feeds), [], targets)
+    core.run(plan, plan.take(list(feeds.values())))
+
+
+def load(path: Path, tags: Any, config: Message, target: Any = "") -> Loaded:
+    """Do what TensorFlow's loader does, with the chance to repair the graph first."""
+    file = locate(path)
+    folder = file.parent
+    meta_graph = select(read(file), tags)
+    _join_twin_variables(meta_graph)
+    graph = GraphCore()
+    graph.import_def(meta_graph.graph_def)
+    core = SessionCore(graph, config, target)
+    assets = {a.tensor_info.name: str(folder / "assets" / a.filename) for a in _assets(meta_graph)}
+    saver = meta_graph.saver_def
+    if (folder / "variables" / "variables.index").exists() and saver.restore_op_name:
+        try:
+            with checkpoint_prefix(folder) as prefix:
+                feeds = assets | {saver.filename_tensor_name: prefix}
+                run_targets(core, feeds, [saver.restore_op_name])
+        except Error as error:
+            reason = f"cannot restore the weights in '{folder / 'variables'}': {error.reason}"
+            raise type(error)(reason) from None
+    elif _restores_variables(meta_graph):
+        raise NotFoundError(f"the model's weights are missing: no '{folder}/variables/variables.index'")
+    run_targets(core, assets, _init_ops(meta_graph))
+    return Loaded(core, folder, meta_graph)
+
+
+def _restores_variables(meta_graph: Message) -> bool:
+    needed = graphdefs.needed_for(meta_graph.graph_def, [meta_graph.saver_def.restore_op_name])
+    return any(node.op in graphdefs.VARIABLE_OPS for node in needed)

@@ -1,0 +1,154 @@
+"""The native session, and the one place where TF_SessionRun is called."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from pytf.base.checks import as_integer, as_text, is_empty
+from pytf.base.errors import Error, UnavailableError
+from pytf.base.public import Record, Unsigned
+from pytf.binding import protos
+from pytf.binding.capi import Owned, buffer_of, tf
+from pytf.binding.protos import Message
+from pytf.binding.tensors import Array, to_array, to_tensor
+from pytf.runtime.graph_core import GraphCore
+from pytf.runtime.messages import message_from
+from pytf.runtime.plan import Plan
+
+CONNECT_SECONDS = 10
+_MOST_THREADS = 1024
+
+
+def session_config(threads: Any = None, config: Any = None) -> Message:
+    """The ConfigProto for the options `Threads` and `Config`."""
+    settings = protos.new(
+        "ConfigProto",
+        allow_soft_placement=True,
+        gpu_options={"allow_growth": True},
+        # Shared pools would ignore Threads, and have no threads in a forked child.
+        use_per_session_threads=True,
+        # Else one operation that has no kernel spoils every run of its graph.
+        graph_options={"place_pruned_graph": True},
+    )
+    given = message_from("ConfigProto", config, "Config")
+    settings.MergeFrom(given)
+    # Serialized, false looks the same as unset; a struct can tell them apart.
+    if isinstance(config, dict) and "allowsoftplacement" in {
+        key.lower().replace("_", "") for key in config
+    }:
+        settings.allow_soft_placement = given.allow_soft_placement
+    if given.session_inter_op_thread_pool:
+        settings.use_per_session_threads = False
+    if not is_empty(threads):
+        count = as_integer(threads, "Threads", 0, _MOST_THREADS)
+        settings.intra_op_parallelism_threads = count
+        settings.inter_op_parallelism_threads = settings.inter_op_parallelism_threads or count
+    return settings
+
+
+def _delete_session(pointer: int) -> None:
+    try:
+        tf.CloseSession(pointer)
+    except Error:
+        pass  # A remote session whose server has gone.
+    tf.DeleteSession(pointer)
+
+
+def _new_session(graph: GraphCore, config: Message, target: str) -> Owned:
+    options = Owned(tf.NewSessionOptions(), tf.DeleteSessionOptions)
+    tf.SetTarget(options, target.encode())
+    serialized = config.SerializeToString()
+    tf.SetConfig(options, serialized, len(serialized))
+    return Owned(tf.NewSession(graph.native, options), _delete_session, graph.native)
+
+
+def _devices(session: Owned) -> list[Record]:
+    listing = Owned(tf.SessionListDevices(session), tf.DeleteDeviceList)
+    return [
+        Record(
+            name=tf.DeviceListName(listing, index).decode(),
+            type=tf.DeviceListType(listing, index).decode(),
+            memory_bytes=tf.DeviceListMemoryBytes(listing, index),
+            incarnation=Unsigned(tf.DeviceListIncarnation(listing, index)),
+        )
+        for index in range(tf.DeviceListCount(listing))
+    ]
+
+
+def _check_reachable(target: str) -> None:
+    # A session's own time limit would bound all its runs, so another one asks first.
+    config = protos.new("ConfigProto", operation_timeout_in_ms=CONNECT_SECONDS * 1000)
+    try:
+        _devices(_new_session(GraphCore(), config, target))
+    except Error as error:
+        raise UnavailableError(
+            f"no TensorFlow server answered at '{target}' (grpc://host:port): {error.reason}"
+        ) from None
+
+
+@functools.lru_cache(maxsize=64)
+def run_options(in_caller: bool = False, timeout: float = 0) -> Owned:
+    options = protos.new(
+        "RunOptions",
+        inter_op_thread_pool=-1 if in_caller else 0,
+        timeout_in_ms=math.ceil(timeout * 1000),
+    )
+    return buffer_of(options.SerializeToString())
+
+
+class SessionCore:
+    def __init__(self, graph: GraphCore, config: Message, target: Any = "") -> None:
+        self.graph, self.config = graph, config
+        self.target = "" if is_empty(target) else as_text(target, "Target")
+        if self.target:
+            _check_reachable(self.target)
+        self.native = _new_session(graph, config, self.target)
+        # Handing a run to the thread pool costs several times what a small model does.
+        pooled = config.inter_op_parallelism_threads > max(config.intra_op_parallelism_threads, 1)
+        self.usual_options = run_options(not (pooled or config.operation_timeout_in_ms))
+        # Once something holds a copy of the weights, runs that may change them are counted.
+        self.watched = False
+        self.revision = 0
+
+    def devices(self) -> list[Record]:
+        return _devices(self.native)
+
+    def run(
+        self,
+        plan: Plan,
+        arrays: Sequence[Array],
+        options: Owned | None = None,
+        metadata: Owned | None = None,
+    ) -> list[Array]:
+        """Run with arrays that already fit the plan's feeds."""
+        if plan.has_repeats:
+            arrays = plan.without_repeats(arrays)
+        fed, fetched = plan.FeedTensors(), plan.FetchTensors()
+        delete = tf.DeleteTensor
+        try:
+            for position, dtype in enumerate(plan.feed_types):
+                fed[position] = to_tensor(arrays[position], dtype)
+            if len(fetched) or plan.targets:
+                tf.SessionRun(
+                    self.native, options or self.usual_options,
+                    plan.native_feeds, fed, len(fed),
+                    plan.native_fetches, fetched, len(fetched),
+                    plan.native_targets, len(plan.targets), metadata,
+                )  # fmt: skip
+        except BaseException:
+            for tensor in fetched:
+                delete(tensor)
+            raise
+        finally:
+            for tensor in fed:
+                delete(tensor)
+            if self.watched and plan.changes_state(self.graph):
+                self.revision += 1
+        pending = iter(fetched)
+        try:
+            return list(map(to_array, pending))
+        except BaseException:
+            for tensor in pending:
+                delete(tensor)
+            raise
