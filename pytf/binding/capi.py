@@ -56,6 +56,7 @@ _SIGNATURES = {
     "TF_StringGetDataPointer": "ptr: ptr",
     "TF_StringGetSize": "size: ptr",
     "TF_GetAllOpList": "ptr:",
+    "TF_GetRegisteredKernelsForOp": "ptr: text status",
     "TF_NewGraph": "ptr:",
     "TF_DeleteGraph": "slow void: ptr",
     "TF_GraphOperationByName": "slow ptr: ptr text",

@@ -21,6 +21,7 @@ _FILES = {
     "Example": "example/example",
     "FunctionDef": "framework/function",
     "GraphDef": "framework/graph",
+    "KernelList": "framework/kernel_def",
     "MetaGraphDef": "protobuf/meta_graph",
     "AssetFileDef": "protobuf/meta_graph",
     "NodeDef": "framework/node_def",

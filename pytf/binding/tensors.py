@@ -28,8 +28,8 @@ def _dims(shape: tuple[int, ...]) -> "ctypes.Array[ctypes.c_int64]":
     return (ctypes.c_int64 * len(shape))(*shape)
 
 
-def _memory(tensor: int, size: int) -> "ctypes.Array[ctypes.c_char]":
-    return (ctypes.c_char * size).from_address(tf.TensorData(tensor))
+# One type for every size, since ctypes would make and keep a class for each.
+_memory_at = (ctypes.c_char * 2**47).from_address
 
 
 def to_proto(array: Array, dtype: DataType) -> protos.Message:
@@ -78,7 +78,7 @@ def to_tensor(array: Array, dtype: DataType) -> int:
     if size < _LARGE:
         _copy_small(data, array.tobytes(), size)
     else:
-        np.ndarray(array.shape, array.dtype, _memory(tensor, size))[...] = array
+        np.ndarray(array.shape, array.dtype, _memory_at(data))[...] = array
     return tensor
 
 
@@ -121,7 +121,7 @@ def to_array(tensor: int) -> Array:
             return np.empty(shape, dtype.numpy)
         if dtype is dtypes.STRING:
             return np.fromiter(_strings(tensor, count), object, count).reshape(shape)
-        memory = _memory(tensor, size)
+        memory = _memory_at(tf.TensorData(tensor))
         view: Array = np.ndarray(shape, dtype.numpy, memory)
         # TF_TensorMaybeMove says whether a variable or a constant shares the buffer.
         if size < _LARGE or not tf.TensorMaybeMove(tensor):

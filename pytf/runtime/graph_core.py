@@ -54,6 +54,9 @@ class GraphCore:
         # The C API cannot remove an operation, so what a failed step added is hidden instead.
         self._abandoned: set[str] = set()
         self._name_counts: dict[str, int] = {}
+        self.session_device_types: frozenset[str] = frozenset()
+        # In a loaded model: variables that nothing restores or reads.
+        self.leftover_variables: set[str] = set()
 
     def is_listed(self, name: str) -> bool:
         return not name.startswith(HELPERS) and name not in self._abandoned
@@ -141,6 +144,9 @@ class GraphCore:
         """Add one operation. TensorFlow leaves the graph as it was if this fails."""
         if not _VALID_NAME.fullmatch(name):
             raise wrong("an operation's name", "letters, digits and _ . / -, not led by _", name)
+        if self.session_device_types and opdefs.is_registered(op_type):
+            # One operation that cannot be placed would spoil every later run of the sessions.
+            opdefs.registered(op_type).check_kernel(attrs, self.session_device_types)
         description = tf.NewOperation(self.native, op_type.encode(), name.encode())
         for item in inputs:
             if isinstance(item, list):

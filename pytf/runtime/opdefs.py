@@ -1,9 +1,10 @@
 """TensorFlow's own op definitions, which drive every op that pytf builds or runs."""
 
 import functools
+from collections.abc import Collection, Mapping
 
-from pytf.base.errors import NotFoundError, not_found
-from pytf.binding import protos
+from pytf.base.errors import NotFoundError, UnimplementedError, not_found
+from pytf.binding import dtypes, protos
 from pytf.binding.capi import Owned, contents, serialized, tf
 
 
@@ -22,6 +23,29 @@ class OpSpec:
         if name not in self.attrs:
             raise not_found(f"{self.name} attribute", name, self.attrs)
         return self.attrs[name].type
+
+    @functools.cached_property
+    def _kernels(self) -> list[tuple[str, dict[str, set[int]]]]:
+        listing = Owned(tf.GetRegisteredKernelsForOp(self.name.encode()), tf.DeleteBuffer)
+        return [
+            (k.device_type, {c.name: set(c.allowed_values.list.type) for c in k.constraint})
+            for k in protos.parse("KernelList", contents(listing)).kernel
+        ]
+
+    def check_kernel(self, attrs: Mapping[str, bytes], device_types: Collection[str]) -> None:
+        """Refuse type attributes for which none of these devices has a kernel."""
+        chosen = {
+            name: protos.parse("AttrValue", attrs[name]).type
+            for name, attr in self.attrs.items()
+            if attr.type == "type" and name in attrs
+        }
+        for device, allowed in self._kernels:
+            if (device == "DEFAULT" or device in device_types) and all(
+                code in allowed.get(name, (code,)) for name, code in chosen.items()
+            ):
+                return
+        types = "".join(f", {name} = {dtypes.from_code(code).name}" for name, code in chosen.items())
+        raise UnimplementedError(f"no device of this graph's session can run {self.name}{types}")
 
     def output_offsets(self, attrs: protos.Message) -> tuple[dict[str, int], int]:
         """The index of each output argument's first tensor, and the number of tensors."""

@@ -65,20 +65,24 @@ def select(model: Message, tags: Any) -> Message:
     raise NotFoundError(f"no graph has the tags {{{listed(sorted(wanted))}}}; use {offered}")
 
 
-def _join_twin_variables(meta_graph: Message) -> None:
-    """Repair a Keras 3 model that was written with tf.saved_model.save.
+def _join_twin_variables(meta_graph: Message) -> set[str]:
+    """Repair a Keras 3 model, and return the variables that play no part of their own.
 
-    Each weight is there twice: signatures read one variable, while the checkpoint is restored
-    into a twin whose initializer reads the first. Sharing a name makes the two one variable.
+    Keras 3 can write each weight twice: signatures read one variable, while a twin, whose
+    initializer reads the first, is restored from the checkpoint. After tf.saved_model.save only
+    the twin is, so that sessions fail. Sharing a name makes the two one variable.
     """
+    if not meta_graph.HasField("object_graph_def"):
+        return set()
     nodes = graphdefs.by_name(meta_graph.graph_def)
+    signatures = meta_graph.signature_def.values()
+    used = graphdefs.upstream(nodes, [t.name for s in signatures for t in s.outputs.values()])
     restored = graphdefs.upstream(nodes, [meta_graph.saver_def.restore_op_name])
-    for name in restored:
-        initializer = nodes.get(f"{name}/Initializer/ReadVariableOp")
-        if initializer is not None and nodes[name].op == "VarHandleOp":
-            original = nodes[initializer.input[0]]
-            if original.op == "VarHandleOp" and original.name not in restored:
-                nodes[name].attr["shared_name"].s = original.attr["shared_name"].s
+    unused = {name for name, node in nodes.items() if node.op == "VarHandleOp"} - used
+    for name in unused & restored:
+        if initializer := nodes.get(f"{name}/Initializer/ReadVariableOp"):
+            nodes[name].attr["shared_name"].s = nodes[initializer.input[0]].attr["shared_name"].s
+    return unused - restored
 
 
 def _assets(meta_graph: Message) -> list[Message]:
@@ -117,8 +121,8 @@ def load(path: Path, tags: Any, config: Message, target: Any = "") -> Loaded:
     file = locate(path)
     folder = file.parent
     meta_graph = select(read(file), tags)
-    _join_twin_variables(meta_graph)
     graph = GraphCore()
+    graph.leftover_variables = _join_twin_variables(meta_graph)
     graph.import_def(meta_graph.graph_def)
     core = SessionCore(graph, config, target)
     assets = {a.tensor_info.name: str(folder / "assets" / a.filename) for a in _assets(meta_graph)}

@@ -1,5 +1,6 @@
 """The native session, and the one place where TF_SessionRun is called."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -28,8 +29,6 @@ def session_config(threads: Any = None, config: Any = None) -> Message:
         gpu_options={"allow_growth": True},
         # Shared pools would ignore Threads, and have no threads in a forked child.
         use_per_session_threads=True,
-        # Else one operation that has no kernel spoils every run of its graph.
-        graph_options={"place_pruned_graph": True},
     )
     given = message_from("ConfigProto", config, "Config")
     settings.MergeFrom(given)
@@ -48,10 +47,8 @@ def session_config(threads: Any = None, config: Any = None) -> Message:
 
 
 def _delete_session(pointer: int) -> None:
-    try:
+    with contextlib.suppress(Error):  # A remote session's server may have gone.
         tf.CloseSession(pointer)
-    except Error:
-        pass  # A remote session whose server has gone.
     tf.DeleteSession(pointer)
 
 
@@ -104,6 +101,7 @@ class SessionCore:
         if self.target:
             _check_reachable(self.target)
         self.native = _new_session(graph, config, self.target)
+        graph.session_device_types |= {device.type for device in self.devices()}
         # Handing a run to the thread pool costs several times what a small model does.
         pooled = config.inter_op_parallelism_threads > max(config.intra_op_parallelism_threads, 1)
         self.usual_options = run_options(not (pooled or config.operation_timeout_in_ms))
@@ -141,11 +139,11 @@ class SessionCore:
                 delete(tensor)
             raise
         finally:
-            for tensor in fed:
+            for tensor in fed[:]:
                 delete(tensor)
             if self.watched and plan.changes_state(self.graph):
                 self.revision += 1
-        pending = iter(fetched)
+        pending = iter(fetched[:])
         try:
             return list(map(to_array, pending))
         except BaseException:

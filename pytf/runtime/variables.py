@@ -26,6 +26,8 @@ def list_variables(graph: GraphCore) -> dict[str, Variable]:
     for name, operation in graph.operations().items():
         if tf.OperationOpType(operation).decode() not in graphdefs.VARIABLE_OPS:
             continue
+        if name in graph.leftover_variables:
+            continue
         node = graph.node_def(operation)
         shared_name = node.attr["shared_name"].s or name.encode()
         identity = (node.attr["container"].s, shared_name)

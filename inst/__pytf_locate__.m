@@ -1,0 +1,36 @@
+## SPDX-License-Identifier: Apache-2.0
+
+## -*- texinfo -*-
+## @deftypefn {} {@var{place} =} __pytf_locate__ ()
+## Choose the Python for the core.  Internal to pytf.
+##
+## The fields are @code{python}; @code{reason}; @code{source}, the folder of a
+## core that came with these shims, if any; and @code{environment}, the folder
+## that @code{pytf.setup} fills.
+## @end deftypefn
+
+function place = __pytf_locate__ ()
+
+  here = package_folder ();
+  sources = {fullfile(here, "core"), fileparts(here), ""};
+  has_core = isfile (fullfile (sources(1:2), "pytf", "__init__.py"));
+  place.source = sources{find ([has_core, true], 1)};
+  place.environment = fullfile (user_data_dir (), "pytf", "environment");
+
+  tie = fullfile (here, "interpreter");
+  in_checkout = fullfile (place.source, ".venv", "bin", "python");
+  if (! isempty (getenv ("PYTF_PYTHON")))
+    choice = {tilde_expand(getenv ("PYTF_PYTHON")), "PYTF_PYTHON names it"};
+  elseif (isfile (tie))
+    choice = {fileread(tie), "'pytf install-octave' was run with it"};
+  elseif (! isempty (place.source) && isfile (in_checkout))
+    choice = {in_checkout, "it is the checkout's environment"};
+  elseif (isfile (fullfile (place.environment, "complete")))
+    choice = {fullfile(place.environment, "bin", "python"), ...
+              "pytf.setup made it"};
+  else
+    choice = {"python3", "no other is set up"};
+  endif
+  [place.python, place.reason] = choice{:};
+
+endfunction

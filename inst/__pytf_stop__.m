@@ -1,0 +1,11 @@
+## SPDX-License-Identifier: Apache-2.0
+
+## -*- texinfo -*-
+## @deftypefn {} {} __pytf_stop__ ()
+## End the link, at exit or when the package is unloaded.  Internal to pytf.
+## @end deftypefn
+
+function __pytf_stop__ ()
+  __pytf__ ("stop", 2, []);
+  atexit ("__pytf_stop__", false);
+endfunction

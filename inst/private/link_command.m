@@ -1,0 +1,21 @@
+## SPDX-License-Identifier: Apache-2.0
+
+## Carry out one of the gateway's own commands.  None of them starts a core.
+
+function [link, result] = link_command (link, command, argument)
+
+  result = [];
+  switch (command)
+    case "release"
+      send_command (link, "release", argument);
+    case "stop"
+      stop_link (link);
+      link = [];
+    case "host"
+      stop_link (link);
+      link = link_from_greeting (argument, 0);
+    case "is hosted"
+      result = ! isempty (link) && link.child == 0;
+  endswitch
+
+endfunction

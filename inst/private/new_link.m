@@ -1,0 +1,73 @@
+## SPDX-License-Identifier: Apache-2.0
+
+## Start a core, and wait for its greeting.
+
+function link = new_link (name)
+
+  if (ispc ())
+    error ("pytf:unimplemented", ...
+           "%s: pytf does not run on native Windows; use it under WSL", name);
+  endif
+  place = __pytf_locate__ ();
+  settings = {["PYTF_CHOSEN_AS=", place.reason]};
+  if (! isempty (place.source))
+    search_path = {place.source, getenv("PYTHONPATH")};
+    search_path(cellfun ("isempty", search_path)) = [];
+    settings{end+1} = ["PYTHONPATH=", strjoin(search_path, pathsep ())];
+  endif
+  if (isguirunning ())
+    settings{end+1} = "PYTF_WATCHED=1";
+  endif
+  ## Huge pages spare the core most page faults on large arrays.
+  settings{end+1} = ["GLIBC_TUNABLES=glibc.malloc.hugetlb=1:", ...
+                     getenv("GLIBC_TUNABLES")];
+  ## The shell only joins stderr to the pipe; all text reaches it as arguments.
+  script = ['[ -t 2 ] && export PYTF_WATCHED=1; exec 2>&1; ', ...
+            'exec "$0" -P -m pytf.link.core_process "$1"'];
+  [to, from, child] = popen2 ("env", [settings, {"sh", "-c", script, ...
+                              place.python, num2str(getpid ())}]);
+  fields = {};
+  unwind_protect
+    [fields, said] = greeting (from, child);
+  unwind_protect_cleanup
+    fclose (to);
+    fclose (from);
+    if (isempty (fields) && waitpid (child, WNOHANG) == 0)
+      kill (child, SIG ().KILL);
+      waitpid (child);
+    endif
+  end_unwind_protect
+
+  if (isempty (fields))
+    lines = [{"it did not answer"}, ostrsplit(said, "\n", true)];
+    error ("pytf:unavailable", ["%s: cannot start pytf's core with '%s' ", ...
+           "(chosen because %s): %s\nRun pytf.setup (), or set PYTF_PYTHON ", ...
+           "to a Python 3.11 or later that has pytf and TensorFlow installed."], ...
+           name, place.python, place.reason, lines{end});
+  endif
+  link = link_from_greeting (fields, child);
+  atexit ("__pytf_stop__", false);
+  atexit ("__pytf_stop__");
+
+endfunction
+
+## The core prints nothing until it is up, so the pipe is polled: a blocking
+## read would ignore Ctrl-C.
+function [fields, said] = greeting (from, child)
+
+  said = "";
+  fields = {};
+  started = tic ();
+  do
+    has_ended = (waitpid (child, WNOHANG) != 0);
+    said = [said, char(fread (from, [1, 65536], "*uint8"))];
+    fclear (from);
+    parts = ostrsplit (said, "\0");
+    if (numel (parts) >= 7 && strcmp (parts{end-5}, "pytf core"))
+      fields = parts(end-4:end-1);
+      return;
+    endif
+    pause (0.002);
+  until (has_ended || toc (started) > 60 || numel (said) > 1e6)
+
+endfunction

@@ -1,0 +1,54 @@
+"""The objects that the far end of a link holds, by number."""
+
+import itertools
+import threading
+import time
+from typing import Any
+
+from pytf.base.errors import FailedPreconditionError
+
+# Counting on from the clock, no core gives out a number that an earlier one did.
+_numbers = itertools.count(time.time_ns() // 1000)
+
+
+class Handles:
+    """An object has one number, however many times it is handed out."""
+
+    def __init__(self) -> None:
+        self._objects: dict[int, Any] = {}
+        self._numbers: dict[int, int] = {}
+        self._holders: dict[int, int] = {}
+        self._lock = threading.Lock()
+
+    def hand_out(self, target: Any) -> int:
+        with self._lock:
+            if (number := self._numbers.get(id(target))) is None:
+                number = self._numbers[id(target)] = next(_numbers)
+                self._objects[number] = target
+            self._holders[number] = self._holders.get(number, 0) + 1
+            return number
+
+    def get(self, number: int) -> Any:
+        try:
+            return self._objects[number]
+        except KeyError:
+            raise FailedPreconditionError(
+                "the object is gone, as its core has ended or been reset; make or load it again"
+                if number
+                else "the object has been released"
+            ) from None
+
+    def release(self, number: int) -> None:
+        with self._lock:
+            if number not in self._holders:
+                return
+            self._holders[number] -= 1
+            if self._holders[number]:
+                return
+            last_reference = self._objects.pop(number)
+            del self._holders[number], self._numbers[id(last_reference)]
+        # Freeing a session can take a while, so it happens here, outside the lock.
+
+    def clear(self) -> None:
+        with self._lock:
+            self._objects, self._numbers, self._holders = {}, {}, {}

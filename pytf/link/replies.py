@@ -1,0 +1,54 @@
+"""Results and errors as replies to Octave."""
+
+from typing import Any
+
+import numpy as np
+
+from pytf.base.errors import InternalError, ResourceExhaustedError, as_error
+from pytf.base.public import Object, Unsigned
+from pytf.link import frames
+from pytf.link.frames import Reply
+from pytf.link.handles import Handles
+from pytf.link.octave_reader import HANDLE_FIELD
+from pytf.link.octave_writer import Writer
+from pytf.link.spool import MOST_SHARED_BYTES, Spool
+
+
+def for_error(serial: int, problem: Exception, name: str) -> bytes:
+    error = as_error(problem)
+    text = f"{error.identifier}\n{name.partition(' ')[0]}: {error.reason}"
+    return frames.reply(serial, Reply.ERROR, text.encode(errors="backslashreplace"))
+
+
+def for_result(serial: int, result: Any, handles: Handles, spool: Spool) -> bytes | Writer:
+    """A whole frame, or the contents for the shared file."""
+    if (
+        type(result) is np.ndarray
+        and 0 < result.nbytes <= frames.MOST_REPLY_BYTES
+        and (frame := frames.inline_array(serial, result))
+    ):
+        return frame
+    if result is None:
+        return frames.reply(serial, Reply.NOTHING)
+    writer = Writer(result, lambda target: _stand_in(target, handles))
+    return writer if writer.size <= MOST_SHARED_BYTES else _in_own_file(serial, writer, spool)
+
+
+def _stand_in(target: Any, handles: Handles) -> dict[str, Any]:
+    if not isinstance(target, Object):
+        raise InternalError(f"Octave has no form for a {type(target).__name__}")
+    return {HANDLE_FIELD: Unsigned(handles.hand_out(target)), "class": target.__class__.__name__}
+
+
+def in_shared_file(serial: int, writer: Writer, spool: Spool) -> bytes:
+    if spool.write_shared(writer.parts, writer.size):
+        return frames.reply(serial, Reply.IN_SHARED_FILE, has_objects=writer.has_objects)
+    return _in_own_file(serial, writer, spool)
+
+
+def _in_own_file(serial: int, writer: Writer, spool: Spool) -> bytes:
+    try:
+        path = spool.write_own(serial, writer.parts, writer.size)
+    except (OSError, ResourceExhaustedError) as problem:
+        return for_error(serial, problem, "pytf")
+    return frames.reply(serial, Reply.IN_FILE, bytes(path), writer.has_objects)
