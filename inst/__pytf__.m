@@ -19,6 +19,10 @@ function value = __pytf__ (name, handle, args)
   persistent out = -1;
   persistent out_name = "";
   persistent serial = uint64 (0);
+  ## A call like the last one is sent as its arguments alone.
+  persistent last_name = "";
+  persistent last_handle = 0;
+  persistent last_size = -1;
 
   pid = getpid ();
   if (handle < 3 || owner != pid || ! strcmp (fopen (out), out_name))
@@ -30,6 +34,7 @@ function value = __pytf__ (name, handle, args)
     mlock ();
     in_step = (owner == pid);
     owner = 0;
+    last_size = -1;
     link = checked_link (link, name, handle);
     if (isempty (link))
       link = new_link (name);
@@ -45,13 +50,21 @@ function value = __pytf__ (name, handle, args)
   serial += 1;
   owner = 0;
   unwind_protect
-    if (all (cellfun ("isreal", args)) && sizeof (args) < 6000)
-      body = save ("-binary", "-", "args");
-      fputs (out, [typecast([serial, 1, handle, numel(body)], "char"), ...
-                   name, "\0", pwd, "\0", body]);
+    body = "";
+    if (sizeof (args) < 6000)
+      try
+        body = save ("-binary", "-", "args");
+      catch
+        ## There is an object among them, which send_call sees to.
+      end_try_catch
+    endif
+    if (numel (body) == last_size && handle == last_handle
+        && strcmp (name, last_name))
+      fputs (out, body);
     else
-      args = plain_value (args, name, false, 0);
-      send_call (link, name, serial, handle, args, false);
+      [args, last_size] = send_call (link, name, serial, handle, args, body);
+      last_handle = handle;
+      last_name = name;
     endif
 
     ## These lines cost nothing: they run while the core works.

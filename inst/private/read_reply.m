@@ -33,9 +33,9 @@ function [value, problem] = read_reply (link, name, serial, handle, args, head)
         fputs (stderr, payload (link, head));
       case 18
         args = plain_value (args, name, true, 0);
-        send_call (link, name, serial, handle, args, false);
+        send_call (link, name, serial, handle, args, "");
       case 19
-        send_call (link, name, serial, handle, args, true);
+        send_call (link, name, serial, handle, args, "", true);
       otherwise
         value = fread (link.in, head(3:4), link.classes{mod(head(2), 20)});
         if (head(2) > 20)

@@ -1,16 +1,27 @@
 ## SPDX-License-Identifier: Apache-2.0
 
 ## Send a call, with its arguments in the frame if they are small, and else in
-## a private file: in RAM, or ON_DISK if the core has found RAM full.
+## a private file: in RAM, or ON_DISK if the core has found RAM full.  BODY is
+## the saved arguments, or empty.  The next call may leave out all but its
+## arguments if they have the size REPEAT_SIZE.
 
-function send_call (link, name, serial, handle, args, on_disk)
+function [args, repeat_size] = send_call (link, name, serial, handle, args, ...
+                                          body, on_disk = false)
 
-  kind = 1;
-  body = "";
-  if (sizeof (args) < 6000)
+  if (isempty (body) && ! all (cellfun ("isreal", args)))
+    args = plain_value (args, name, false, 0);
+  endif
+  if (isempty (body) && sizeof (args) < 6000)
     body = save ("-binary", "-", "args");
   endif
-  if (isempty (body) || numel (body) > 12000)
+
+  kind = 1;
+  repeat_size = -1;
+  if (! isempty (body) && numel (body) <= 12000)
+    if (any (strcmp (name, link.repeatable)))
+      repeat_size = numel (body);
+    endif
+  else
     kind = 2 + on_disk;
     body = "";
     mask = umask (77);

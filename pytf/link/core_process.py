@@ -3,13 +3,14 @@
 It greets Octave on standard output with its version and folders, or says why it cannot start.
 """
 
-import contextlib
 import faulthandler
 import os
 import signal
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from typing import Any
 
 from pytf.base import installation
 from pytf.base.errors import Error
@@ -27,9 +28,18 @@ def _detach() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
-def _follow(folder: str) -> None:
-    with contextlib.suppress(OSError):
-        os.chdir(folder)
+def _follower(octave: int) -> Callable[[Any], None]:
+    """Keep this process in Octave's folder, for ops that open files."""
+    # A repeated call does not say its folder again, but Linux can.
+    live = f"/proc/{octave}/cwd" if sys.platform == "linux" else None
+
+    def follow(frame: Any) -> None:
+        try:  # noqa: SIM105 (suppress would cost as much again)
+            os.chdir(live or frame.folder)
+        except OSError:
+            pass
+
+    return follow
 
 
 def _is_running(process: int) -> bool:
@@ -60,7 +70,7 @@ def main(octave: int) -> None:
         doctor.this_core.update(log=str(spool.disk / "log"), reason=os.environ["PYTF_CHOSEN_AS"])
         log = os.open(spool.disk / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         server = Server(spool, watched="PYTF_WATCHED" in os.environ)
-        server.on_new_folder = _follow
+        server.follow_folder = _follower(octave)
         fields = ["pytf core", installation.version(), os.getpid(), spool.disk, spool.ram, ""]
         os.write(1, os.fsencode("\0" + "\0".join(map(str, fields))))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -9,7 +9,6 @@ from pytf.arrays.octave import octave_size
 
 # serial, kind, handle, size of the arguments
 REQUEST = struct.Struct("<4Q")
-SERIAL = struct.Struct("<Q")
 # The handle in a call of a function or constructor. A released object's is 0.
 NO_OBJECT = 1
 # serial, kind, rows, columns, and an array's true size if it has more than two dimensions
@@ -28,6 +27,9 @@ class Request(enum.IntEnum):
     RELEASE = 4
     CANCEL = 5
     SYNC = 6
+    # Not a frame's own field: saved arguments with no header repeat the last call, with the next
+    # serial. They have the same size as its arguments had.
+    REPEAT = 7
 
 
 class Reply(enum.IntEnum):

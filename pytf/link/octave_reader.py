@@ -50,12 +50,12 @@ class CompactForm(Exception):
     """The data holds a range or a diagonal or permutation matrix. Octave must expand it first."""
 
 
-def read(data: Any, start: int, lookup: Lookup) -> Any:
-    """The first variable of the file at `start`. `lookup` gives the object for a handle."""
-    if data[start : start + len(MAGIC)] != MAGIC:
+def read(data: Any, lookup: Lookup) -> Any:
+    """The first variable of a file. `lookup` gives the object for a handle."""
+    if data[: len(MAGIC)] != MAGIC:
         raise DataLossError("the arguments are not in Octave's binary format")
     try:
-        at = start + len(MAGIC)
+        at = len(MAGIC)
         return _value(data, at + 4 + _int(data, at)[0], lookup, 0)[0]
     except (struct.error, ValueError, TypeError, OverflowError, IndexError):
         raise DataLossError("the arguments are damaged or cut short") from None

@@ -8,17 +8,15 @@ import numpy as np
 
 from pytf.link import frames
 from pytf.link.frames import Request
+from pytf.link.octave_reader import MAGIC
 
 
 class Frame(NamedTuple):
-    serial: int
     kind: int
     handle: int
-    name: str
-    folder: str
-    # The whole frame, whose arguments start at `start`. None if it was too large to keep.
-    data: bytes | None
-    start: int
+    name: str = ""
+    folder: str = ""
+    size: int = 0
 
 
 class Stream:
@@ -26,36 +24,51 @@ class Stream:
 
     def __init__(self, file: int) -> None:
         self._file = file
-        self.unread = b""
+        self._unread = b""
+        self._repeat = Frame(Request.CANCEL, 0)
+        self._serial = 0
 
-    def read_more(self) -> None:
-        self.unread += os.read(self._file, frames.MOST_REQUEST_BYTES)
+    def _read_more(self) -> None:
+        self._unread += os.read(self._file, frames.MOST_REQUEST_BYTES)
 
-    def _end_of_text(self, start: int) -> int:
-        while (end := self.unread.find(b"\0", start)) < 0:
-            if len(self.unread) > frames.MOST_REQUEST_BYTES:
-                self.unread = self.unread[:start]
-            self.read_more()
-        return end
+    def _take(self, size: int) -> bytes:
+        """The next bytes. More than a frame may hold are dropped as they come."""
+        too_many = size > frames.MOST_REQUEST_BYTES
+        while len(self._unread) < size:
+            if too_many:
+                size, self._unread = size - len(self._unread), b""
+            self._read_more()
+        taken, self._unread = self._unread[:size], self._unread[size:]
+        return b"" if too_many else taken
 
-    def next_frame(self) -> Frame:
-        while len(self.unread) < frames.REQUEST.size:
-            self.read_more()
-        serial, kind, handle, size = frames.REQUEST.unpack_from(self.unread)
+    def _take_text(self) -> bytes:
+        while (end := self._unread.find(b"\0")) < 0:
+            self._unread = self._unread[: frames.MOST_REQUEST_BYTES]
+            self._read_more()
+        return self._take(end + 1)[:-1]
+
+    def next(self) -> tuple[int, Frame, bytes]:
+        """The next request's serial, its frame, and the arguments that came in it."""
+        if not self._unread:
+            data = os.read(self._file, frames.MOST_REQUEST_BYTES)
+            if len(data) == self._repeat.size and data.startswith(MAGIC):
+                self._serial += 1
+                return self._serial, self._repeat, data
+            self._unread = data
+        while len(self._unread) < frames.REQUEST.size:
+            self._read_more()
+        if self._unread.startswith(MAGIC) and self._repeat.size:
+            self._serial += 1
+            return self._serial, self._repeat, self._take(self._repeat.size)
+        serial, kind, handle, size = frames.REQUEST.unpack(self._take(frames.REQUEST.size))
         if kind not in (Request.CALL, Request.CALL_FROM_RAM, Request.CALL_FROM_DISK):
-            self.unread = self.unread[frames.REQUEST.size :]
-            return Frame(serial, kind, handle, "", "", b"", 0)
-        name_end = self._end_of_text(frames.REQUEST.size)
-        start = self._end_of_text(name_end + 1) + 1
-        name = self.unread[frames.REQUEST.size : name_end].decode(errors="replace") or "pytf"
-        folder = os.fsdecode(self.unread[name_end + 1 : start - 1])
-        end, keep = start + size, size <= frames.MOST_REQUEST_BYTES
-        while len(self.unread) < end:
-            if not keep:
-                end, self.unread = end - len(self.unread), b""
-            self.read_more()
-        data, self.unread = self.unread[:end], self.unread[end:]
-        return Frame(serial, kind, handle, name, folder, data if keep else None, start)
+            return serial, Frame(kind, handle), b""
+        name = self._take_text().decode(errors="replace") or "pytf"
+        frame = Frame(kind, handle, name, os.fsdecode(self._take_text()), size)
+        # A call that is sent again, in another form, keeps its serial.
+        if serial != self._serial:
+            self._serial, self._repeat = serial, frame._replace(kind=Request.REPEAT)
+        return serial, frame, self._take(size)
 
 
 def _arrays(value: Any) -> Iterator[np.ndarray]:
@@ -68,18 +81,18 @@ def _arrays(value: Any) -> Iterator[np.ndarray]:
         raise TypeError
 
 
-class Repeat:
+class Prepared:
     """A call that Octave is likely to make again with other numbers, as it does in a loop.
 
-    Its arrays are views of `buffer`, so copying a like frame there decodes that frame.
+    Its arrays are views of `buffer`, so copying like arguments there decodes them.
     """
 
-    def __init__(self, frame: Frame, buffer: bytearray, arguments: list[Any], call: Any) -> None:
+    def __init__(self, buffer: bytearray, arguments: list[Any], call: Any) -> None:
         """Raises TypeError for arguments that are not views: objects and sparse matrices."""
-        self.frame, self.buffer, self.call = frame, buffer, call
+        self.buffer, self.call = buffer, call
         origin = np.frombuffer(buffer, np.uint8).ctypes.data
         self._fixed: list[tuple[bytes, int]] = []
-        at = frames.SERIAL.size
+        at = 0
         for start, size in sorted((a.ctypes.data - origin, a.nbytes) for a in _arrays(arguments)):
             if size:
                 self._fixed.append((bytes(buffer[at:start]), at))
@@ -87,7 +100,7 @@ class Repeat:
         self._fixed.append((bytes(buffer[at:]), at))
 
     def take(self, data: bytes) -> bool:
-        """Adopt a frame of the same length, if it differs only in its serial and numbers."""
+        """Adopt arguments of the same size, if they differ only in their numbers."""
         for part, at in self._fixed:
             if not data.startswith(part, at):
                 return False
