@@ -26,12 +26,12 @@ function value = __pytf__ (name, handle, args)
 
   pid = getpid ();
   if (handle < 3 || owner != pid || ! strcmp (fopen (out), out_name))
+    mlock ();
     if (handle == 2)
       [link, value] = link_command (link, name, args);
-      owner *= ! isempty (link);
+      owner *= strcmp (name, "release");
       return;
     endif
-    mlock ();
     in_step = (owner == pid);
     owner = 0;
     last_size = -1;

@@ -6,6 +6,6 @@
 ## @end deftypefn
 
 function __pytf_stop__ ()
-  __pytf__ ("stop", 2, []);
+  __pytf__ ("stop", 2, false);
   atexit ("__pytf_stop__", false);
 endfunction

@@ -10,12 +10,15 @@ function [link, result] = link_command (link, command, argument)
       send_command (link, "release", argument);
     case "stop"
       stop_link (link);
-      link = [];
+      ## Unless ARGUMENT says that it died, a host's link can be opened again.
+      if (! isempty (link) && (link.child || argument))
+        link = [];
+      endif
     case "host"
       stop_link (link);
       link = link_from_greeting (argument, 0);
     case "is hosted"
-      result = ! isempty (link) && link.child == 0;
+      result = ! isempty (link) && link.child == 0 && link.owner == getpid ();
   endswitch
 
 endfunction

@@ -17,7 +17,7 @@ function report_death (link, name, is_out_of_step)
     endif
   endif
   log = log_tail ([link.disk, "/log"]);
-  __pytf__ ("stop", 2, []);
+  __pytf__ ("stop", 2, true);
   error ("pytf:unavailable", ["%s: the core died%s; its objects are gone, ", ...
          "and the next load starts a new one%s"], name, cause, log);
 

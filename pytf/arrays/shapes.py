@@ -66,7 +66,7 @@ def compatible(one: tuple[int | None, ...] | None, other: tuple[int | None, ...]
     return len(one) == len(other) and all(a == b or None in (a, b) for a, b in pairs)
 
 
-def _misfit(size: Size, declared: Shape, what: str) -> InvalidArgumentError:
+def misfit(size: Size, declared: Shape | None, what: str) -> InvalidArgumentError:
     given = f"{'x'.join(map(str, size))} array, shape {shown(size)}" if size else "scalar"
     return InvalidArgumentError(f"{what} takes shape {shown(declared)}, not a {given}")
 
@@ -91,7 +91,7 @@ def fit(array: Array, declared: Shape | None, what: str) -> Array:
         return natural(array)
     shape = _reading(array.shape, declared)
     if shape is None:
-        raise _misfit(array.shape, declared, what)
+        raise misfit(array.shape, declared, what)
     return array.reshape(shape)
 
 

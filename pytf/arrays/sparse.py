@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pytf.arrays import shapes
 from pytf.arrays.values import as_array, is_sparse
 from pytf.base.checks import wrong
 from pytf.binding.tensors import Array
@@ -11,19 +12,22 @@ from pytf.binding.tensors import Array
 PARTS = ("indices", "values", "dense_shape")
 
 
-def to_parts(value: Any, what: str) -> list[Any]:
+def to_parts(value: Any, what: str, declared: shapes.Shape | None) -> list[Any]:
     """The parts of a sparse or dense matrix, or of a struct (dict) that holds them by name."""
     if isinstance(value, dict):
         if set(value) != set(PARTS):
             raise wrong(what, f"a sparse matrix, or a struct of {', '.join(PARTS)}", value)
         return [value[part] for part in PARTS]
     if is_sparse(value):
+        if not shapes.compatible(value.shape, declared):
+            raise shapes.misfit(value.shape, declared, what)
         # TensorFlow's ops expect row-major order without repeats.
         entries = value.tocoo(copy=True)
         entries.sum_duplicates()
         order = np.lexsort(entries.coords[::-1])
         return [np.stack(entries.coords, axis=1)[order], entries.data[order], entries.shape]
-    dense = np.asarray(as_array(value, what))
+    dense = as_array(value, what)
+    dense = np.asarray(shapes.fit(dense, declared, what) if declared else dense)
     present = dense != (b"" if dense.dtype.hasobject else 0)
     return [np.argwhere(present), dense[present], dense.shape]
 

@@ -5,7 +5,7 @@ import os
 import re
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 from pytf.base.errors import Error, FailedPreconditionError, as_error
 
@@ -75,6 +75,13 @@ class Record(dict[str, Any]):
 
 class Fetched(list[Any]):
     """The results of a run. Octave sees a lone one as an array, not as a cell."""
+
+
+class Gradient(NamedTuple):
+    """What `TFModel.gradient` returns. Octave sees a named tuple as several outputs."""
+
+    gradient: Any
+    output: Any
 
 
 class Unsigned(int):

@@ -62,6 +62,7 @@ class Stream:
             return self._serial, self._repeat, self._take(self._repeat.size)
         serial, kind, handle, size = frames.REQUEST.unpack(self._take(frames.REQUEST.size))
         if kind not in (Request.CALL, Request.CALL_FROM_RAM, Request.CALL_FROM_DISK):
+            self._serial = serial if kind == Request.SYNC else self._serial
             return serial, Frame(kind, handle), b""
         name = self._take_text().decode(errors="replace") or "pytf"
         frame = Frame(kind, handle, name, os.fsdecode(self._take_text()), size)

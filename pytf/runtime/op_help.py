@@ -1,6 +1,6 @@
 """An op's definition as text."""
 
-from pytf.base.tables import table
+from pytf.base.tables import Text, table
 from pytf.binding import dtypes
 from pytf.binding.protos import Message
 from pytf.runtime import attrs
@@ -40,4 +40,4 @@ def describe(spec: OpSpec) -> str:
         "Attributes": [_attribute(attr, inferred) for attr in spec.attrs.values()],
     }
     parts = [f"{title}:\n{table(rows)}" for title, rows in sections.items() if rows]
-    return "\n".join([usage(spec), *parts])
+    return Text("\n".join([usage(spec), *parts]))

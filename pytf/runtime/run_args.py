@@ -8,7 +8,7 @@ from pytf.arrays.values import as_array
 from pytf.base.checks import as_flag, as_integer, as_text
 from pytf.base.errors import FailedPreconditionError, InvalidArgumentError
 from pytf.base.public import Object, option
-from pytf.base.tables import counted, table
+from pytf.base.tables import Text, counted, table
 from pytf.binding import dtypes, protos
 from pytf.binding.tensors import Array
 from pytf.runtime.description import with_index
@@ -46,7 +46,7 @@ class TF_SessionRunArgs(Object):
     def _tensor_name(self, operation: Any, index: Any) -> str:
         if isinstance(operation, TF_Operation):
             # Kept, so that a run can refuse another graph's operation.
-            self._operations[operation.name] = TF_Operation(operation._graph, operation._pointer)
+            self._operations[operation.name] = operation
         name = getattr(operation, "name", operation)
         return with_index(as_text(name, "the operation"), index)
 
@@ -168,7 +168,7 @@ class TF_SessionRunArgs(Object):
             (*node, len(runs), f"{sum(runs) / 1000:.1f}", f"{sum(runs) / total:.0%}")
             for node, runs in sorted(times.items(), key=lambda item: -sum(item[1]))
         ]
-        return table([("Operation", "Type", "Runs", "Microseconds", "Share"), *rows], indent="")
+        return Text(table([("Operation", "Type", "Runs", "Microseconds", "Share"), *rows], ""))
 
     def _run_on(self, session: Any) -> None:
         """`session` is a TF_Session, or a proxy for one."""

@@ -22,7 +22,7 @@ INIT_SIGNATURE = "__saved_model_init_op"
 
 class Loaded(NamedTuple):
     core: SessionCore
-    folder: Path
+    folder: Path | None
     meta_graph: Message
 
 
@@ -48,20 +48,21 @@ def locate(path: Path) -> Path:
     raise NotFoundError(f"'{path}' is no SavedModel, as it has no saved_model.pb; {hint}")
 
 
-def read(file: Path) -> Message:
+def read(file: Path) -> list[Message]:
+    """The file's MetaGraphDefs."""
     model = protos.parse("SavedModel", file.read_bytes(), f"'{file}'", text=file.suffix == ".pbtxt")
     if not model.meta_graphs:
         raise DataLossError(f"'{file}' holds no graph: is it damaged or cut short?")
-    return model
+    return list(model.meta_graphs)
 
 
-def select(model: Message, tags: Any) -> Message:
+def select(meta_graphs: list[Message], tags: Any) -> Message:
     """The MetaGraphDef with exactly these tags."""
     wanted = set(as_texts("serve" if tags is None else tags, "a tag"))
-    for meta_graph in model.meta_graphs:
+    for meta_graph in meta_graphs:
         if set(meta_graph.meta_info_def.tags) == wanted:
             return meta_graph
-    offered = " or ".join(f"{{{listed(m.meta_info_def.tags)}}}" for m in model.meta_graphs)
+    offered = " or ".join(f"{{{listed(m.meta_info_def.tags)}}}" for m in meta_graphs)
     raise NotFoundError(f"no graph has the tags {{{listed(sorted(wanted))}}}; use {offered}")
 
 
@@ -85,13 +86,13 @@ def _join_twin_variables(meta_graph: Message) -> set[str]:
     return unused - restored
 
 
-def _assets(meta_graph: Message) -> list[Message]:
+def assets_of(meta_graph: Message) -> list[Message]:
     packed = meta_graph.collection_def.get("saved_model_assets")
     older = packed.any_list.value if packed else ()
     return list(meta_graph.asset_file_def) or [protos.parse("AssetFileDef", a.value) for a in older]
 
 
-def _init_ops(meta_graph: Message) -> list[str]:
+def init_ops(meta_graph: Message) -> list[str]:
     if INIT_SIGNATURE in meta_graph.signature_def:
         return [info.name for info in meta_graph.signature_def[INIT_SIGNATURE].outputs.values()]
     for key in ("saved_model_main_op", "legacy_init_op"):
@@ -119,28 +120,34 @@ def run_targets(core: SessionCore, feeds: dict[str, str], targets: list[str]) ->
 def load(path: Path, tags: Any, config: Message, target: Any = "") -> Loaded:
     """Do what TensorFlow's loader does, with the chance to repair the graph first."""
     file = locate(path)
-    folder = file.parent
     meta_graph = select(read(file), tags)
     graph = GraphCore()
     graph.leftover_variables = _join_twin_variables(meta_graph)
     graph.import_def(meta_graph.graph_def)
+    return start(graph, meta_graph, file.parent, config, target)
+
+
+def start(
+    graph: GraphCore, meta_graph: Message, folder: Path | None, config: Message, target: Any
+) -> Loaded:
+    """A session on an imported graph, with its weights restored and its tables filled."""
     core = SessionCore(graph, config, target)
-    assets = {a.tensor_info.name: str(folder / "assets" / a.filename) for a in _assets(meta_graph)}
-    saver = meta_graph.saver_def
-    if (folder / "variables" / "variables.index").exists() and saver.restore_op_name:
-        try:
-            with checkpoint_prefix(folder) as prefix:
-                feeds = assets | {saver.filename_tensor_name: prefix}
-                run_targets(core, feeds, [saver.restore_op_name])
-        except Error as error:
-            reason = f"cannot restore the weights in '{folder / 'variables'}': {error.reason}"
-            raise type(error)(reason) from None
-    elif _restores_variables(meta_graph):
-        raise NotFoundError(f"the model's weights are missing: no '{folder}/variables/variables.index'")
-    run_targets(core, assets, _init_ops(meta_graph))
+    assets = {a.tensor_info.name: f"{folder}/assets/{a.filename}" for a in assets_of(meta_graph)}
+    if folder and meta_graph.saver_def.restore_op_name:
+        _restore(core, meta_graph, folder, assets)
+    run_targets(core, assets, init_ops(meta_graph))
     return Loaded(core, folder, meta_graph)
 
 
-def _restores_variables(meta_graph: Message) -> bool:
-    needed = graphdefs.needed_for(meta_graph.graph_def, [meta_graph.saver_def.restore_op_name])
-    return any(node.op in graphdefs.VARIABLE_OPS for node in needed)
+def _restore(core: SessionCore, meta_graph: Message, folder: Path, assets: dict[str, str]) -> None:
+    saver, index = meta_graph.saver_def, folder / "variables" / "variables.index"
+    if not index.exists():
+        needed = graphdefs.needed_for(meta_graph.graph_def, [saver.restore_op_name])
+        if any(node.op in graphdefs.VARIABLE_OPS for node in needed):
+            raise NotFoundError(f"the model's weights are missing: there is no '{index}'")
+        return
+    try:
+        with checkpoint_prefix(folder) as prefix:
+            run_targets(core, assets | {saver.filename_tensor_name: prefix}, [saver.restore_op_name])
+    except Error as error:
+        raise type(error)(f"cannot restore the weights in '{index.parent}': {error.reason}") from None

@@ -1,0 +1,7 @@
+"""`python -m pytf`"""
+
+import sys
+
+from pytf.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,139 @@
+"""The data files of `pytf run`, by suffix."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from pytf.arrays import sparse
+from pytf.arrays.octave import OctaveArray
+from pytf.arrays.values import is_sparse
+from pytf.base.errors import DataLossError, InvalidArgumentError, NotFoundError, listed
+from pytf.binding.dtypes import DataType
+from pytf.binding.tensors import Array
+from pytf.cli import csv_files
+from pytf.link.octave_writer import in_octave_class
+
+Results = dict[str, Any]
+_SUFFIXES = (".npy", ".npz", ".mat", ".csv")
+
+
+def _suffix(path: Path) -> str:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InvalidArgumentError(f"'{path}' must end in one of {', '.join(_SUFFIXES)}")
+    return path.suffix.lower()
+
+
+def as_identifier(key: str) -> str:
+    return re.sub(r"^(?=[^A-Za-z])", "x", re.sub(r"\W", "_", key, flags=re.ASCII))[:63]
+
+
+def _from_mat(value: Any, is_logical: bool) -> Any:
+    if is_sparse(value):
+        return value
+    if value.dtype.kind == "U":
+        return "".join(value) if value.size <= 1 else value
+    if value.dtype.kind == "O":
+        strings = [_from_mat(item, False) for item in value.flat]
+        return np.fromiter(strings, object).reshape(value.shape).view(OctaveArray)
+    return (value.astype(bool) if is_logical else value).view(OctaveArray)
+
+
+def _read_mat(path: Path) -> dict[str, Any]:
+    import scipy.io
+
+    try:
+        classes = {name: kind for name, _, kind in scipy.io.whosmat(path)}
+        stored = scipy.io.loadmat(path)
+    except (scipy.io.matlab.MatReadError, NotImplementedError, ValueError, TypeError, IndexError):
+        raise DataLossError(f"'{path}' is no whole MAT file of version 7 or less; write it with save -v7") from None
+    # A struct's fields stand for variables, as they do for predict.
+    if len(classes) == 1 and (fields := stored[name := next(iter(classes))].dtype.names):
+        return {field: _from_mat(stored[name][field].flat[0], False) for field in fields}
+    return {name: _from_mat(stored[name], kind == "logical") for name, kind in classes.items()}
+
+
+def read(path: Path, types: dict[str, DataType]) -> dict[str, Any]:
+    """A file's arrays by name, or its one nameless array under "". `types` are the inputs due."""
+    suffix = _suffix(path)
+    if not path.exists():
+        raise NotFoundError(f"'{path}' does not exist")
+    if suffix == ".csv":
+        return csv_files.read(path, types)
+    try:
+        if suffix == ".mat":
+            return _read_mat(path)
+        stored = np.load(path, mmap_mode="r")
+        return {"": stored} if isinstance(stored, np.ndarray) else dict(stored)
+    except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as problem:
+        raise DataLossError(f"cannot read '{path}': {problem}") from None
+
+
+def as_plain_arrays(results: Results) -> dict[str, Array]:
+    """Sparse and ragged outputs become one array for each part, named KEY/PART."""
+    arrays = {}
+    for key, value in results.items():
+        if is_sparse(value):
+            value = dict(zip(sparse.PARTS, map(np.asarray, sparse.to_parts(value, key, None)), strict=True))
+        arrays |= {f"{key}/{p}": a for p, a in value.items()} if isinstance(value, dict) else {key: value}
+    return arrays
+
+
+def _storable(array: Array) -> Array:
+    """NumPy's files hold objects only as pickles, and do not know bfloat16."""
+    if not array.dtype.hasobject:
+        return array if array.dtype.kind in "fiubc" else in_octave_class(array)
+    if any(text.endswith(b"\0") for text in array.flat):
+        raise InvalidArgumentError("NumPy's files would drop the NUL that ends a string; use .mat")
+    return array.astype(bytes)
+
+
+def _write_npy(file: BinaryIO, results: Results) -> None:
+    arrays = as_plain_arrays(results)
+    if len(arrays) != 1:
+        raise InvalidArgumentError(f"a .npy file cannot hold {listed(arrays)}; use .npz or .mat")
+    np.save(file, _storable(*arrays.values()))
+
+
+def _write_npz(file: BinaryIO, results: Results) -> None:
+    # np.savez takes its names as keywords, some of which it keeps for itself.
+    with zipfile.ZipFile(file, "w") as archive:
+        for key, array in as_plain_arrays(results).items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, _storable(array))
+
+
+def _for_mat(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {part: _for_mat(array) for part, array in value.items()}
+    if is_sparse(value):
+        return value.astype(np.result_type(value.dtype, np.float64))
+    if not value.dtype.hasobject:
+        return in_octave_class(value)
+    try:
+        texts = np.fromiter((text.decode() for text in value.flat), object).reshape(value.shape)
+    except UnicodeDecodeError:
+        raise InvalidArgumentError("a MAT file cannot hold a string that is not UTF-8; use .npz") from None
+    return texts if texts.ndim else texts.item()
+
+
+def _write_mat(file: BinaryIO, results: Results) -> None:
+    import scipy.io
+
+    variables = {as_identifier(key): _for_mat(value) for key, value in results.items()}
+    if len(variables) < len(results):
+        raise InvalidArgumentError(f"two of {listed(results)} would share a name in a MAT file; use .npz")
+    try:
+        scipy.io.savemat(file, variables, long_field_names=True)
+    except scipy.io.matlab.MatWriteError as problem:
+        raise InvalidArgumentError(f"{problem}; use .npz") from None
+
+
+def writer_for(path: Path) -> Callable[[BinaryIO, Results], None]:
+    if _suffix(path) == ".csv":
+        return lambda file, results: csv_files.write(file, as_plain_arrays(results))
+    return {".npy": _write_npy, ".npz": _write_npz, ".mat": _write_mat}[_suffix(path)]

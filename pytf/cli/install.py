@@ -1,0 +1,31 @@
+"""`pytf install-octave`: the Octave package, tied to this interpreter."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from pytf.base.errors import UnavailableError
+from pytf.base.installation import OCTAVE_PACKAGE
+
+
+def install_octave(octave: str) -> None:
+    if not shutil.which(octave):
+        raise UnavailableError(f"'{octave}' was not found; install Octave, or name it with --octave")
+    with tempfile.TemporaryDirectory(prefix="pytf-") as scratch:
+        package = Path(scratch, "pytf")
+        shutil.copytree(OCTAVE_PACKAGE / "inst", package / "inst")
+        for name in ("COPYING", "DESCRIPTION", "INDEX", "NEWS"):
+            shutil.copy(OCTAVE_PACKAGE / name, package)
+        (package / "inst" / "interpreter").write_bytes(os.fsencode(sys.executable))
+        archive = shutil.make_archive(str(package), "gztar", scratch, "pytf")
+        finished = subprocess.run(
+            [octave, "--no-history", "--quiet", "--eval", 'pkg ("install", getenv ("PYTF_ARCHIVE"))'],
+            env=os.environ | {"PYTF_ARCHIVE": archive},
+            stdin=subprocess.DEVNULL,
+        )
+    if finished.returncode:
+        raise UnavailableError("Octave could not install the package; its message is above")
+    print(f"Installed for {sys.executable}. In Octave, run: pkg load pytf")

@@ -1,0 +1,99 @@
+"""The command line: arguments in, exit status out."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+import pytf
+from pytf.base import installation
+from pytf.base.errors import Error, as_error
+from pytf.base.tables import counted, table
+
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def _show(arguments: argparse.Namespace) -> None:
+    from pytf.cli import show
+
+    facts = show.facts(arguments.model, arguments.trusted)
+    print(json.dumps(facts, indent=2) if arguments.json else show.as_text(facts))
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from pytf.cli import run
+
+    run.run(arguments)
+
+
+def _cache(arguments: argparse.Namespace) -> None:
+    from pytf.convert import cache
+
+    entries = cache.entries()
+    total = f"{counted(len(entries), 'item')}, {sum(e.bytes for e in entries) / 1e6:.1f} MB"
+    if arguments.clear or arguments.action == "clear":
+        cache.clear()
+        print(f"Removed {total}, from {cache.cache_folder()}")
+    else:
+        rows = table((entry.name, f"{entry.bytes / 1e6:.1f} MB") for entry in entries)
+        print(f"{cache.cache_folder()}: {total}\n{rows}".rstrip())
+
+
+def _doctor(_: argparse.Namespace) -> int:
+    report = pytf.doctor()
+    print(report)
+    return 1 if report.problems else 0
+
+
+def _install_octave(arguments: argparse.Namespace) -> None:
+    from pytf.cli import install
+
+    install.install_octave(arguments.octave)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="pytf", description="Inspect and run TensorFlow models.")
+    parser.add_argument("--version", action="version", version=f"pytf {installation.version()}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, action: object, summary: str, on_model: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(command=action, name=name)
+        if on_model:
+            sub.add_argument("model", metavar="MODEL")
+            sub.add_argument("--trusted", action="store_true", help="let a Keras file run its own code")
+        return sub
+
+    show = command("show", _show, "list a model's signatures, and its file and network ops", True)
+    show.add_argument("--json", action="store_true", help="print JSON")
+    run = command("run", _run, "run a model on .npy, .npz, .mat or .csv files", True)
+    run.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, or KEY=FILE")
+    run.add_argument("-o", "--output", metavar="OUT", help="default: CSV on standard output")
+    run.add_argument("--tags", help="separated by commas; default: serve")
+    run.add_argument("--signature")
+    run.add_argument("--format", help="labels of the inputs' axes, such as SSCB")
+    run.add_argument("--batch-size", type=int, metavar="ROWS", help="run this many rows at a time")
+    cache = command("cache", _cache, "show or clear the cache of converted models")
+    cache.add_argument("action", nargs="?", choices=["show", "clear"])
+    cache.add_argument("--clear", action="store_true", help="the same as the action clear")
+    command("doctor", _doctor, "check the installation")
+    install = command("install-octave", _install_octave, "install the Octave package for this Python")
+    install.add_argument("--octave", default=os.environ.get("OCTAVE_EXECUTABLE", "octave"), metavar="PROGRAM")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        status = arguments.command(arguments) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except (Error, OSError, MemoryError) as problem:
+        print(f"pytf {arguments.name}: {as_error(problem).reason}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status

@@ -1,0 +1,1 @@
+"""The converters. Each has `convert(folder, **settings)`, and runs in a process of its own."""

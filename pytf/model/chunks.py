@@ -1,0 +1,123 @@
+"""`BatchSize`: a large input run a few rows at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytf.arrays import shapes
+from pytf.arrays.values import as_array, is_sparse
+from pytf.base import caller
+from pytf.base.errors import InvalidArgumentError, listed
+from pytf.model.ports import Feed
+from pytf.model.signature import Port
+
+# Gives the results of each chunk, in order.
+Runner = Callable[[Iterable[list[Feed]]], Iterable[list[Any]]]
+
+_QUIET_SECONDS = 2
+
+
+def _leading(shape: shapes.Shape | None) -> int | None:
+    return shape[0] if shape else None
+
+
+def _rows_of(feed: Feed, size: int) -> tuple[Any, bool]:
+    """The value as something that slices without being copied or cast, and whether it has rows."""
+    port, slots, value = feed
+    if is_sparse(value):
+        return value.tocsr(), True
+    if port.parts and isinstance(value, dict):
+        raise InvalidArgumentError(f"BatchSize cannot split input '{port.key}', given as parts")
+    declared = port.shape if port.parts else slots[0].shape
+    if declared and declared[0] == size:
+        # A model made for one batch size takes any multiple of it in chunks.
+        declared = shapes.Shape((None, *declared[1:]))
+    array = np.asarray(shapes.fit_batch(as_array(value, slots[0].what), declared, slots[0].what))
+    return array, array.ndim > 0 and _leading(declared) is None
+
+
+def _does_not_follow(port: Port, detail: str) -> InvalidArgumentError:
+    return InvalidArgumentError(
+        f"BatchSize needs outputs with one row for each input row, but '{port.key}' {detail}"
+    )
+
+
+def run_in_chunks(feeds: list[Feed], outputs: Sequence[Port], size: int, run: Runner) -> list[Any]:
+    columns = [_rows_of(feed, size) for feed in feeds]
+    declared = [slots[0].shape for _, slots, _ in feeds]
+    if any(shape and shape[0] is None for shape in declared):
+        # Beside inputs with a free batch axis, one of fixed size is a parameter, not a batch.
+        columns = [
+            (value, has_rows and (port.is_sparse or _leading(shape) is None))
+            for (value, has_rows), shape, (port, _, _) in zip(columns, declared, feeds, strict=True)
+        ]
+        for port in outputs:
+            if port.shape == () or _leading(port.shape) is not None:
+                raise _does_not_follow(port, f"has the shape {shapes.shown(port.shape)}")
+    counts = {f[0].key: c[0].shape[0] for f, c in zip(feeds, columns, strict=True) if c[1]}
+    if len(set(counts.values())) != 1:
+        found = listed(f"{key}: {count}" for key, count in counts.items())
+        raise InvalidArgumentError(f"BatchSize needs inputs with one number of rows, not {found}")
+    total = next(iter(counts.values()))
+    starts = range(0, max(total, 1), size)
+
+    def chunks() -> Iterator[list[Feed]]:
+        for start in starts:
+            caller.checkpoint()
+            yield [
+                (port, slots, value[start : start + size] if has_rows else value)
+                for (port, slots, _), (value, has_rows) in zip(feeds, columns, strict=True)
+            ]
+
+    gathered = [_Gatherer(port, total) for port in outputs]
+    with _progress(total) as progress:
+        for start, results in zip(starts, run(chunks()), strict=True):
+            rows = min(size, total - start)
+            for gatherer, result in zip(gathered, results, strict=True):
+                gatherer.add(result, start, rows)
+            progress.update(rows)
+    return [gatherer.whole() for gatherer in gathered]
+
+
+def _progress(total: int) -> Any:
+    from tqdm import tqdm
+
+    # With disable=None, the bar shows only if the caller is at a terminal.
+    return tqdm(
+        total=total, unit="row", file=caller.current(), disable=None, delay=_QUIET_SECONDS,
+        leave=False, ascii=True, ncols=78,
+    )  # fmt: skip
+
+
+class _Gatherer:
+    """One output, filled in place so that no second copy is ever held."""
+
+    def __init__(self, port: Port, total: int) -> None:
+        self._port, self._total = port, total
+        self._dense: Any = None
+        self._sparse: list[Any] = []
+
+    def add(self, result: Any, start: int, rows: int) -> None:
+        shape = getattr(result, "shape", None)
+        if not shape or shape[0] != rows:
+            given = "no plain rows" if shape is None else f"the shape {shapes.shown(shape)}"
+            raise _does_not_follow(self._port, f"has {given} for {rows} of them")
+        if is_sparse(result):
+            self._sparse.append(result)
+            return
+        if self._dense is None:
+            self._dense = np.empty((self._total, *shape[1:]), result.dtype)
+        if shape[1:] != self._dense.shape[1:]:
+            raise _does_not_follow(self._port, "changes its shape from one chunk to the next")
+        self._dense[start : start + rows] = result
+
+    def whole(self) -> Any:
+        if not self._sparse:
+            return self._dense
+        import scipy.sparse
+
+        width = max(part.shape[1] for part in self._sparse)
+        for part in self._sparse:
+            part.resize(part.shape[0], width)
+        return scipy.sparse.vstack(self._sparse, format="csr")

@@ -1,0 +1,123 @@
+"""Gradients and Jacobians of a signature, computed in the live session with its live weights."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pytf.arrays import formats, shapes
+from pytf.arrays.slots import Slot
+from pytf.arrays.values import as_array
+from pytf.base import caller
+from pytf.base.checks import is_empty
+from pytf.base.errors import InvalidArgumentError, listed
+from pytf.base.public import option
+from pytf.binding import protos
+from pytf.binding.tensors import Array
+from pytf.convert import runner
+from pytf.convert.cache import Entry
+from pytf.model import custom_gradients, flatten
+from pytf.model.signature import Port, port_named, tensors_of
+from pytf.model.subject import Subject
+from pytf.runtime.plan import Plan
+
+
+def chosen(ports: Sequence[Port], key: Any, role: str) -> int:
+    """The position of the input or output to differentiate: the one named, or the only one."""
+    smooth = [k for k, port in enumerate(ports) if port.dtype.is_float and not port.parts]
+    if not is_empty(key):
+        position = port_named(ports, key, role)
+    elif len(smooth) == 1 or (ports and not smooth):
+        position = smooth[0] if smooth else 0
+    else:
+        keys = listed(ports[k].key for k in smooth)
+        raise InvalidArgumentError(f"choose the {role} with {option(role.title())}, from {keys}")
+    if position not in smooth:
+        port = ports[position]
+        form = "sparse or ragged" if port.parts else f"of type {port.dtype.name}"
+        raise InvalidArgumentError(f"{role} '{port.key}' is {form}, so it has no gradient")
+    return position
+
+
+def shaped_like(gradient: Array, value: Any, labels: str | None) -> Array:
+    return (formats.restored(gradient, labels) if labels else gradient).reshape(as_array(value, "x").shape)
+
+
+class Derivative:
+    """The gradient of one output with respect to one input."""
+
+    def __init__(self, subject: Subject, input_position: int, output_position: int) -> None:
+        self._session = subject.session
+        signature = subject.signature
+        self._input = len(tensors_of(signature.inputs[:input_position]))
+        self._output_port = signature.outputs[output_position]
+        result = subject.flat_outputs()[len(tensors_of(signature.outputs[:output_position]))]
+        flat = subject.flat_graph()
+        custom = custom_gradients.bind(flat, subject.meta_graph)
+        settings = {"source": subject.flat_inputs()[self._input], "result": result, "custom": custom}
+        given = flat.SerializeToString(deterministic=True)
+        entry = Entry("gradient", [given, json.dumps(settings)], ["tensorflow"])
+
+        def derive(folder: Any) -> None:
+            runner.announce(f"deriving the gradient of '{self._output_port.key}'")
+            runner.run("gradient", folder, given, **settings)
+
+        derived = protos.parse("GraphDef", (entry.get(derive) / "graph.pb").read_bytes())
+        ends = ["pytf.gradient:0", result]
+        prefix = flatten.splice(
+            subject.graph, derived, [*ends, "pytf.weights"], len(subject.slots), entry.folder.name[-12:]
+        )
+        feeds, fetches = subject.flat_inputs(prefix), [prefix + end for end in ends]
+        self._summed = Plan(subject.graph, feeds, fetches)
+        self._weighted = Plan(subject.graph, [*feeds, f"{prefix}pytf.weights"], fetches)
+        self._forward = Plan(subject.graph, feeds, fetches[1:])
+
+    def gradient(self, arrays: list[Array], weights: Any = None) -> list[Array]:
+        """The gradient and the output."""
+        core = self._session._core
+        if weights is None:
+            return core.run(self._summed, arrays)
+        # Weights of another shape would be broadcast, or would abort TensorFlow.
+        shape = shapes.Shape(core.run(self._forward, arrays)[0].shape)
+        fitted = Slot("Weights", self._output_port.dtype, shape).take(weights, or_sample=True)
+        return core.run(self._weighted, [*arrays, fitted])
+
+    def jacobian(self, arrays: list[Array]) -> Array:
+        core, x = self._session._core, arrays[self._input]
+        (y,) = core.run(self._forward, arrays)
+        if not (x.ndim and y.ndim and len(x) == len(y)):
+            raise InvalidArgumentError(
+                f"a Jacobian for each sample needs one output row for each input row, but the "
+                f"input is {shapes.shown(x.shape)} and the output {shapes.shown(y.shape)}; "
+                "use gradient with Weights"
+            )
+
+        def product(weights: Array) -> Array:
+            caller.checkpoint()
+            return core.run(self._weighted, [*arrays, weights.reshape(y.shape)])[0]
+
+        rows, width = len(y), math.prod(y.shape[1:])
+        self._refuse_mixing(product, rows, width)
+        jacobian = np.empty((rows, width, *x.shape[1:]), x.dtype)
+        weights = np.zeros((rows, width), y.dtype)
+        for column in range(width):
+            weights[:, column] = 1
+            jacobian[:, column] = product(weights)
+            weights[:, column] = 0
+        return jacobian.reshape(*y.shape, *x.shape[1:])
+
+    def _refuse_mixing(self, product: Any, rows: int, width: int) -> None:
+        """Any two samples differ in some bit of their index, so these probes part every pair."""
+        random = np.random.default_rng(0)
+        for bit in range(max(rows - 1, 0).bit_length()):
+            for side in (0, 1):
+                probed = (np.arange(rows) >> bit) % 2 == side
+                weights = random.uniform(0.5, 1.5, (rows, width)) * probed[:, None]
+                leak = product(weights.astype(self._output_port.dtype.numpy))[~probed]
+                if np.any(np.abs(leak) > 0):
+                    raise InvalidArgumentError(
+                        f"output '{self._output_port.key}' mixes the samples of a batch, so they "
+                        "have no Jacobians of their own; pass one sample, or use gradient"
+                    )

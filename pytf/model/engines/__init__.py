@@ -1,0 +1,1 @@
+"""Ways to compute a signature, one a file, behind the interface in base.py."""

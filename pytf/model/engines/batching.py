@@ -1,0 +1,67 @@
+"""Concurrent calls merged into one run by TensorFlow's BatchFunction."""
+
+from collections.abc import Sequence
+
+from pytf.base.errors import Error, InvalidArgumentError, listed
+from pytf.binding import dtypes
+from pytf.binding.capi import tf
+from pytf.binding.tensors import Array
+from pytf.model.subject import Subject
+from pytf.runtime import function, graphdefs
+from pytf.runtime.graph_core import Endpoint
+from pytf.runtime.plan import Plan
+
+_MOST_WAITING_BATCHES = 1000
+
+
+def _captured(subject: Subject) -> list[Endpoint]:
+    """The weights and tables, which a function must be handed."""
+    graph, plan = subject.graph, subject.plan
+    captured = []
+    for node in graphdefs.needed_for(graph.graph_def(), plan.fetches, plan.feeds):
+        if node.op in graphdefs.VARIABLE_OPS or (not node.input and "Table" in node.op):
+            endpoint = graph.endpoint(node.name)
+            if dtypes.is_reference(tf.OperationOutputType(endpoint.output)) and "Table" in node.op:
+                raise InvalidArgumentError(f"MaxBatchSize cannot batch the old-style table '{node.name}'")
+            captured.append(endpoint)
+    return captured
+
+
+class BatchingEngine:
+    name = "tensorflow"
+
+    def __init__(self, subject: Subject, most_rows: int, seconds: float) -> None:
+        if stateful := subject.stateful_ops():
+            raise InvalidArgumentError(f"MaxBatchSize needs a model without state or randomness, not {listed(stateful)}")
+        ports = (*subject.signature.inputs, *subject.signature.outputs)
+        for port in ports:
+            if port.parts or port.shape == () or (port.shape and port.shape[0] is not None):
+                raise InvalidArgumentError(f"MaxBatchSize needs a free batch axis on '{port.key}'")
+        self._subject, self._most_rows = subject, most_rows
+        graph, direct = subject.graph, subject.plan
+        inputs = [graph.endpoint(name) for name in dict.fromkeys(direct.feeds)]
+        outputs = [graph.endpoint(name) for name in direct.fetches]
+        captured = _captured(subject)
+        definition = function.extract(graph, "pytf_batched", inputs + captured, outputs)
+        graph.import_def(definition.holder)
+        call = graph.add_helper(
+            "BatchFunction",
+            [inputs, captured],
+            f={"func": {"name": definition.name}},
+            num_batch_threads={"i": 1},
+            max_batch_size={"i": most_rows},
+            batch_timeout_micros={"i": round(seconds * 1e6)},
+            max_enqueued_batches={"i": _MOST_WAITING_BATCHES},
+            Tout={"list": {"type": [output.dtype.code for output in outputs]}},
+        )
+        self._plan = Plan(graph, direct.feeds, [f"{call}:{index}" for index in range(len(outputs))])
+
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
+        core = self._subject.session._core
+        rows = {array.shape[:1] for array in arrays}
+        if len(rows) == 1 and (0,) < rows.pop() < (self._most_rows,):
+            try:
+                return core.run(self._plan, arrays)
+            except Error:
+                pass  # The fault may be another caller's; alone, each gets its own outcome.
+        return core.run(self._subject.plan, arrays)

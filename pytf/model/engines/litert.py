@@ -1,0 +1,158 @@
+"""LiteRT, the only engine for .tflite files."""
+
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pytf.arrays import shapes
+from pytf.arrays.casting import cast
+from pytf.arrays.slots import Slot
+from pytf.arrays.values import as_array
+from pytf.base import installation
+from pytf.base.errors import DataLossError, Error, InvalidArgumentError, UnimplementedError
+from pytf.binding import dtypes, library
+from pytf.binding.status import missing_op
+from pytf.binding.tensors import Array, row_major
+from pytf.model import signature
+from pytf.model.signature import Port, Signature
+
+Details = dict[str, Any]
+
+
+def _error(problem: Exception) -> Error:
+    text = " ".join(str(problem).split())
+    if missing := re.search(r"unresolved custom op: (\w+)|\((Flex\w+)\)", text):
+        return UnimplementedError(missing_op(missing[1] or missing[2].removeprefix("Flex")))
+    return InvalidArgumentError(text[:400])
+
+
+def _is_quantized(details: Details) -> bool:
+    return details["quantization"][0] != 0 and np.dtype(details["dtype"]).kind in "iu"
+
+
+def _port(key: str, details: Details) -> Port:
+    kind = np.dtype(details["dtype"])
+    dtype = dtypes.STRING if kind.kind in "SUO" else dtypes.from_numpy(kind)
+    return Port(key, (details["name"],), dtype, shapes.from_sizes(details["shape_signature"]))
+
+
+class _QuantizedSlot(Slot):
+    """Takes integers as they are, and keeps floats for the engine to quantize."""
+
+    def take(self, value: Any, *, or_sample: bool = False) -> Array:
+        array = as_array(value, self.what)
+        if array.dtype.kind in "iubO":
+            return super().take(array, or_sample=or_sample)
+        array = cast(shapes.fit_batch(array, self.shape, self.what), dtypes.FLOAT, self.what)
+        if np.isnan(array).any():
+            raise InvalidArgumentError(f"{self.what} is quantized, and NaN has no quantized value")
+        return array
+
+
+def _quantized(array: Array, details: Details) -> Array:
+    scale, zero = details["quantization"]
+    limits = np.iinfo(details["dtype"])
+    return np.clip(np.rint(array / np.float32(scale)) + zero, limits.min, limits.max).astype(limits.dtype)
+
+
+def _dequantized(array: Array, details: Details) -> Array:
+    scale, zero = details["quantization"]
+    return np.asarray((array.astype(np.float32) - np.float32(zero)) * np.float32(scale))
+
+
+class LiteRtFile:
+    def __init__(self, content: bytes, threads: int | None) -> None:
+        installation.require_extra("litert", "a .tflite file")
+        self.content = content
+        with library.silenced():
+            from ai_edge_litert.interpreter import Interpreter
+
+            try:
+                self.interpreter = Interpreter(model_content=content, num_threads=threads or None)
+            except (ValueError, RuntimeError) as problem:
+                if "op" in str(problem).lower().split():
+                    raise _error(problem) from None
+                raise DataLossError("it is no whole LiteRT model: damaged or cut short?") from None
+        self.signature_names = signature.natural_order(self.interpreter.get_signature_list())
+
+    def details(self, name: str) -> tuple[dict[str, Details], dict[str, Details]]:
+        """A signature's inputs and outputs by key, in the file's order."""
+        main = self.interpreter.get_input_details(), self.interpreter.get_output_details()
+        if not self.signature_names:
+            inputs, outputs = ({each["name"]: each for each in side} for side in main)
+            return inputs, outputs
+        runner = self.interpreter.get_signature_runner(name)
+        sides = []
+        for keyed, declared in zip((runner.get_input_details(), runner.get_output_details()), main, strict=True):
+            order = {each["name"]: position for position, each in enumerate(declared)}
+            keys = sorted(signature.natural_order(keyed), key=lambda k: order.get(keyed[k]["name"], 0))  # noqa: B023
+            sides.append({key: keyed[key] for key in keys})
+        return sides[0], sides[1]
+
+    def signatures(self) -> dict[str, Signature]:
+        found = {}
+        for name in self.signature_names or [signature.DEFAULT]:
+            inputs, outputs = ([_port(*item) for item in side.items()] for side in self.details(name))
+            found[name] = Signature(name, inputs, outputs)
+        return found
+
+
+class LiteRtEngine:
+    name = "litert"
+
+    def __init__(self, file: LiteRtFile, chosen: Signature) -> None:
+        self.file = file
+        inputs, outputs = file.details(chosen.name)
+        self._inputs = [inputs[port.key] for port in chosen.inputs]
+        self._outputs = [outputs[port.key] for port in chosen.outputs]
+        self._keys = [[port.key for port in side] for side in (chosen.inputs, chosen.outputs)]
+        self.slots = [
+            (_QuantizedSlot if _is_quantized(details) else Slot)(f"input '{p.key}'", p.dtype, p.shape)
+            for p, details in zip(chosen.inputs, self._inputs, strict=True)
+        ]
+        self._lock = threading.Lock()
+        interpreter = file.interpreter
+        try:
+            with library.silenced():
+                interpreter.allocate_tensors()
+        except RuntimeError as problem:
+            raise _error(problem) from None
+        self._runner = interpreter.get_signature_runner(chosen.name) if file.signature_names else None
+        self._sizes = [tuple(details["shape"]) for details in self._inputs]
+
+    def _invoke(self, arrays: list[Array]) -> list[Array]:
+        if self._runner:
+            results = self._runner(**dict(zip(self._keys[0], arrays, strict=True)))
+            return [results[key] for key in self._keys[1]]
+        interpreter = self.file.interpreter
+        sizes = [array.shape for array in arrays]
+        if sizes != self._sizes:
+            self._sizes = []
+            for details, size in zip(self._inputs, sizes, strict=True):
+                interpreter.resize_tensor_input(details["index"], size)
+            interpreter.allocate_tensors()
+            self._sizes = sizes
+        for details, array in zip(self._inputs, arrays, strict=True):
+            interpreter.set_tensor(details["index"], array)
+        interpreter.invoke()
+        return [interpreter.get_tensor(details["index"]) for details in self._outputs]
+
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
+        fed, as_integers = [], False
+        for array, details in zip(arrays, self._inputs, strict=True):
+            if _is_quantized(details):
+                as_integers = as_integers or array.dtype.kind != "f"
+                array = _quantized(array, details) if array.dtype.kind == "f" else array
+            fed.append(row_major(array))
+        try:
+            with self._lock:
+                results = self._invoke(fed)
+        except (RuntimeError, ValueError) as problem:
+            raise _error(problem) from None
+        return [
+            _dequantized(result, details) if _is_quantized(details) and not as_integers else np.asarray(result)
+            for result, details in zip(results, self._outputs, strict=True)
+        ]

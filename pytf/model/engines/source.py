@@ -1,0 +1,64 @@
+"""What the faster engines are built from: the signature's graph, frozen with today's weights."""
+
+import functools
+from pathlib import Path
+
+from pytf.base.errors import Error, UnimplementedError
+from pytf.binding import dtypes, protos, tensors
+from pytf.binding.protos import Message
+from pytf.convert import runner
+from pytf.convert.cache import Entry, digest
+from pytf.model.subject import Subject
+from pytf.runtime import graphdefs
+
+
+class Source:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        core = subject.session._core
+        core.watched = True
+        self.revision, self.config = core.revision, core.config
+        self._flat = subject.flat_graph()
+        self._variables = [n.name for n in self._flat.node if n.op in graphdefs.VARIABLE_OPS]
+        weights = subject.session._variables.read(self._variables)
+        for name, value in zip(self._variables, weights, strict=True):
+            dtype = dtypes.from_numpy(value.dtype)
+            node = self._flat.node.add(name=f"{name}/pytf.value", op="Const")
+            node.attr["dtype"].type = dtype.code
+            node.attr["value"].tensor.CopyFrom(tensors.to_proto(value, dtype))
+        self._given = self._flat.SerializeToString(deterministic=True)
+        self.key = digest([self._given])
+        self._has_announced = False
+
+    def convert(self, script: str, folder: Path, given: bytes, **settings: list[str]) -> None:
+        if not self._has_announced:
+            self._has_announced = True
+            runner.announce("converting the model for faster engines")
+        runner.run(script, folder, given, **settings)
+
+    @property
+    def frozen(self) -> Message:
+        if isinstance(self._frozen_or_error, Error):
+            raise type(self._frozen_or_error)(self._frozen_or_error.reason)
+        return self._frozen_or_error
+
+    @functools.cached_property
+    def _frozen_or_error(self) -> Message | Error:
+        """A failure is kept too, so that each engine does not wait for it again."""
+        try:
+            return self._freeze()
+        except Error as error:
+            return type(error)(error.reason)
+
+    def _freeze(self) -> Message:
+        for node in graphdefs.with_bodies(self._flat.node, self._flat.library):
+            if "Table" in node.op:
+                raise UnimplementedError(f"a copy would lack the contents of its {node.op}")
+        if not self._variables:
+            return self._flat
+        # Inputs that no output needs must stay, to be fed.
+        ends = [graphdefs.node_name(t) for t in self.subject.flat_outputs() + self.subject.flat_inputs()]
+        folder = Entry("frozen", [self.key], ["tensorflow"]).get(
+            lambda draft: self.convert("freeze", draft, self._given, variables=self._variables, outputs=ends)
+        )
+        return protos.parse("GraphDef", (folder / "graph.pb").read_bytes())

@@ -1,0 +1,35 @@
+"""A TensorFlow session, as it was loaded."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pytf.binding.capi import Owned
+from pytf.binding.tensors import Array
+from pytf.model.engines.base import Engine
+from pytf.runtime.plan import Plan
+from pytf.runtime.session import TF_Session
+from pytf.runtime.session_core import run_options
+
+if TYPE_CHECKING:
+    from pytf.model.engines.source import Source
+
+
+class SessionEngine:
+    def __init__(
+        self, session: TF_Session, plan: Plan, options: Owned | None = None, name: str = "tensorflow"
+    ) -> None:
+        self._session, self._plan, self._options, self.name = session, plan, options, name
+
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
+        return self._session._core.run(self._plan, arrays, self._options)
+
+
+def threadings(session: TF_Session, plan: Plan, name: str) -> dict[str, Engine]:
+    return {
+        "ops in turn": SessionEngine(session, plan, run_options(in_caller=True), name),
+        "ops side by side": SessionEngine(session, plan, run_options(in_caller=False), name),
+    }
+
+
+def variants(source: "Source") -> dict[str, Engine]:
+    return threadings(source.subject.session, source.subject.plan, "tensorflow")

@@ -1,0 +1,50 @@
+"""The frozen graph compiled by XLA, once for each input shape."""
+
+from collections.abc import Sequence
+
+from pytf.base.errors import ResourceExhaustedError
+from pytf.binding.tensors import Array
+from pytf.model.engines.base import Engine
+from pytf.model.engines.source import Source
+from pytf.runtime import function
+from pytf.runtime.graph_core import GraphCore
+from pytf.runtime.plan import Plan
+from pytf.runtime.session_core import SessionCore
+
+# Each compilation takes seconds, and its memory is never given back.
+_MOST_SHAPES = 8
+
+
+class XlaEngine:
+    name = "xla"
+
+    def __init__(self, source: Source) -> None:
+        graph = GraphCore()
+        graph.import_def(source.frozen)
+        feeds = source.subject.flat_inputs()
+        inputs = [graph.endpoint(name) for name in feeds]
+        outputs = [graph.endpoint(name) for name in source.subject.flat_outputs()]
+        definition = function.extract(graph, "compiled", inputs, outputs)
+        definition.holder.library.function[-1].attr["_XlaMustCompile"].b = True
+        graph.import_def(definition.holder)
+        call = graph.add_helper(
+            "StatefulPartitionedCall",
+            [inputs],
+            f={"func": {"name": definition.name}},
+            Tout={"list": {"type": [output.dtype.code for output in outputs]}},
+            _XlaMustCompile={"b": True},
+        )
+        self._plan = Plan(graph, feeds, [f"{call}:{index}" for index in range(len(outputs))])
+        self._core = SessionCore(graph, source.config)
+        self._compiled: set[tuple[tuple[int, ...], ...]] = set()
+
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
+        sizes = tuple([array.shape for array in arrays])
+        if sizes not in self._compiled and len(self._compiled) == _MOST_SHAPES:
+            raise ResourceExhaustedError(f"XLA has already compiled {_MOST_SHAPES} shapes")
+        self._compiled.add(sizes)
+        return self._core.run(self._plan, arrays)
+
+
+def variants(source: Source) -> dict[str, Engine]:
+    return {"": XlaEngine(source)}
