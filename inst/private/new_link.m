@@ -8,7 +8,7 @@ function link = new_link (name)
     error ("pytf:unimplemented", ...
            "%s: pytf does not run on native Windows; use it under WSL", name);
   endif
-  place = __pytf_locate__ ();
+  place = locate_core ();
   settings = {["PYTF_CHOSEN_AS=", place.reason]};
   if (! isempty (place.source))
     search_path = {place.source, getenv("PYTHONPATH")};

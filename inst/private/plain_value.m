@@ -25,7 +25,7 @@ function value = plain_value (value, name, expand, depth)
       items = plain_value (items, name, expand, depth + 1);
       value = cell2struct (items, fieldnames (value), 1);
     endif
-  elseif (isa (value, "pytf.Object"))
+  elseif (isa (value, "TF_Object"))
     value = struct ("pytf_handle__", value.Pointer);
   elseif (! (isnumeric (value) || islogical (value) || ischar (value)))
     error ("pytf:invalidArgument", ["%s: cannot pass a value of class %s; ", ...

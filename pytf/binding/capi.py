@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -192,9 +193,9 @@ class Owned:
 
     if not TYPE_CHECKING:
 
-        def __del__(self, getpid=os.getpid):
+        def __del__(self, getpid=os.getpid, is_exiting=sys.is_finalizing):
             # A forked child must leave its parent's objects alone: their threads are gone.
-            if self._process == getpid():
+            if self._process == getpid() and not is_exiting():
                 self._free(self._as_parameter_)
 
 

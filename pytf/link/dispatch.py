@@ -19,6 +19,12 @@ from pytf.link.frames import NO_OBJECT
 from pytf.link.handles import Handles
 
 Parameter = inspect.Parameter
+_MADE_BY = {
+    "TF_Callable": "TF_Session.makeCallable",
+    "TF_Function": "TF_Graph.toFunction",
+    "TF_Operation": "TF_Graph.op or TF_Graph.operation",
+    "TF_OperationDescription": "TF_Graph.newOperation",
+}
 # A call holds no object, only its handle, so it can be kept without keeping a model in memory.
 Call = Callable[[Handles], Any]
 
@@ -78,6 +84,8 @@ def _function(path: str) -> tuple[Callable[..., Any], Entry]:
     function = getattr(pytf, owner) if owner in pytf.__all__ else None
     if member and not member.startswith("_"):
         function = getattr(function, snake_case(member), None)
+    if inspect.isclass(function) and function.__name__ in _MADE_BY:
+        raise InvalidArgumentError(f"it cannot be made directly; use {_MADE_BY[function.__name__]}")
     if not callable(function):
         raise NotFoundError(f"pytf has no '{path[:80]}'")
     if inspect.isclass(function):

@@ -72,3 +72,9 @@ def doctor() -> Report:
         hints=hints,
         problems=problems,
     )
+
+
+def with_text() -> tuple[Report, str]:
+    """For Octave, which cannot print a struct as a report."""
+    report = doctor()
+    return report, repr(report)

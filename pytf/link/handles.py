@@ -4,6 +4,7 @@ import itertools
 import threading
 import time
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pytf.base.errors import FailedPreconditionError
 
@@ -16,15 +17,14 @@ class Handles:
 
     def __init__(self) -> None:
         self._objects: dict[int, Any] = {}
-        self._numbers: dict[int, int] = {}
+        self._numbers: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
         self._holders: dict[int, int] = {}
         self._lock = threading.Lock()
 
     def hand_out(self, target: Any) -> int:
         with self._lock:
-            if (number := self._numbers.get(id(target))) is None:
-                number = self._numbers[id(target)] = next(_numbers)
-                self._objects[number] = target
+            number = self._numbers.setdefault(target, next(_numbers))
+            self._objects[number] = target
             self._holders[number] = self._holders.get(number, 0) + 1
             return number
 
@@ -46,9 +46,10 @@ class Handles:
             if self._holders[number]:
                 return
             last_reference = self._objects.pop(number)
-            del self._holders[number], self._numbers[id(last_reference)]
+            del self._holders[number]
         # Freeing a session can take a while, so it happens here, outside the lock.
+        del last_reference
 
     def clear(self) -> None:
         with self._lock:
-            self._objects, self._numbers, self._holders = {}, {}, {}
+            self._objects, self._numbers, self._holders = {}, WeakKeyDictionary(), {}

@@ -16,6 +16,7 @@ from pytf.base import installation
 from pytf.base.checks import wrong
 from pytf.base.errors import UnavailableError
 from pytf.base.public import Object, labelled
+from pytf.binding.library import silenced
 from pytf.link import resetting
 from pytf.link.server import Server
 from pytf.link.spool import Janitor, Spool
@@ -72,7 +73,7 @@ class _Link:
         self.server = Server(spool)
         self.to_octave: list[Any] = []
         self.from_octave: list[Any] = []
-        self.server.extras = {"host.take": self._take, "host.put": self._put, "pytf.reset": self._reset}
+        self.server.extras |= {"host.take": self._take, "host.put": self._put, "pytf.reset": self._reset}
         self._process = os.getpid()
 
     def _take(self) -> tuple[Any, ...]:
@@ -88,7 +89,8 @@ class _Link:
     def close(self) -> None:
         if self._process == os.getpid():
             self.server.stop()
-            self.janitor.finish()
+            self.server.spool.remove()
+            self.janitor.dismiss()
 
 
 def _temporary_folders(session: Any) -> list[str]:
@@ -172,13 +174,16 @@ def octave(existing: Any = None) -> Any:
     ...     oc.eval("model.predict ([1 2 3]);", nout=1)
     array([[ 3.,  7., 13.]], dtype=float32)
     """
-    import oct2py
+    # Without a screen, Octave complains each time that oct2py asks for its version.
+    with silenced():
+        import oct2py
 
     _tidy_after_default_session()
     session = existing
     if existing is None:
         try:
-            session = oct2py.Oct2Py()
+            with silenced():
+                session = oct2py.Oct2Py()
         except oct2py.Oct2PyError as problem:
             raise UnavailableError(f"cannot start Octave; is it on the PATH? ({problem})") from None
         # If Python is killed, Octave would leave a file of its variables in the current folder.

@@ -15,7 +15,7 @@ from typing import Any
 
 from pytf.base import caller
 from pytf.base.errors import DataLossError, InvalidArgumentError, ResourceExhaustedError
-from pytf.link import dispatch, frames, octave_reader, replies
+from pytf.link import dispatch, doctor, frames, octave_reader, replies
 from pytf.link.frames import Reply, Request
 from pytf.link.handles import Handles
 from pytf.link.requests import Frame, Prepared, Stream
@@ -63,7 +63,7 @@ class Server:
         self.spool, self.watched = spool, watched
         self.handles = Handles()
         # Functions that this link offers besides pytf's own, or in their place.
-        self.extras: dict[str, Callable[..., Any]] = {}
+        self.extras: dict[str, Callable[..., Any]] = {"pytf.doctor": doctor.with_text}
         self.follow_folder: Callable[[Frame], None] = lambda frame: None
         # The serial of the call that Octave waits for, or 0.
         self.awaited = 0
@@ -143,7 +143,8 @@ class Server:
             self.awaited = 0
             if frame.kind == Request.SYNC:
                 os.write(self.spool.replies, frames.sync_marker(reader.serial))
-        self.spool.sweep(reader.serial)
+        if not self._is_stopped:
+            self.spool.sweep(reader.serial)
 
     def _answer(self, reader: _Reader, frame: Frame, saved: bytes) -> Any:
         serial = reader.serial

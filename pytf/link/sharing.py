@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import shutil
 import socket
 import struct
 import sys
@@ -70,7 +71,8 @@ class _Share:
             with contextlib.suppress(OSError):
                 open_socket.shutdown(socket.SHUT_RDWR)
         self._listener.close()
-        self._janitor.finish()
+        shutil.rmtree(os.path.dirname(self.address), ignore_errors=True)
+        self._janitor.dismiss()
 
     def _accept(self) -> None:
         while self._shared is not None:

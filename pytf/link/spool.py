@@ -21,11 +21,11 @@ def _open_private(path: Path) -> int:
 
 
 class Janitor:
-    """Removes folders when this process ends, however it ends."""
+    """Removes folders when this process ends, however it ends, unless it is dismissed first."""
 
     def __init__(self, folders: list[str]) -> None:
         self._process = subprocess.Popen(
-            ["sh", "-c", 'read _; rm -rf -- "$@"', "pytf-janitor", *folders],
+            ["sh", "-c", 'read _ || rm -rf -- "$@"', "pytf-janitor", *folders],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -33,7 +33,7 @@ class Janitor:
             start_new_session=True,
         )
 
-    def finish(self) -> None:
+    def dismiss(self) -> None:
         self._process.communicate(b"\n")
 
 

@@ -31,8 +31,14 @@ def _features(column: Any, what: str) -> list[Feature] | Feature:
     if getattr(column, "dtype", None) == np.dtype(object) and np.ndim(column) == 1:
         column = list(column)
     if isinstance(column, list | tuple) and any(c is None or np.ndim(c) for c in column):
-        arrays = (_typed(as_array([] if item is None else item, what), what) for item in column)
-        return [(field, array.ravel().tolist()) for field, array in arrays]
+        rows = [as_array([] if item is None else item, what).ravel() for item in column]
+        kinds = {row.dtype.hasobject for row in rows if row.size}
+        if len(kinds) > 1:
+            raise InvalidArgumentError(f"{what} mixes strings and numbers")
+        # The column has one type, so a row of whole numbers among floats is of floats too.
+        field, values = _typed(np.concatenate([row for row in rows if row.size] or [[]]), what)
+        ends = np.cumsum([row.size for row in rows])
+        return [(field, part.tolist()) for part in np.split(values, ends[:-1])]
     field, array = _typed(natural(as_array(column, what)), what)
     if not array.ndim:
         return field, [array.item()]

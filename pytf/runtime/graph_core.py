@@ -54,6 +54,7 @@ class GraphCore:
         # The C API cannot remove an operation, so what a failed step added is hidden instead.
         self._abandoned: set[str] = set()
         self._name_counts: dict[str, int] = {}
+        self._echoes: dict[str, Endpoint] = {}
         self.session_device_types: frozenset[str] = frozenset()
         # In a loaded model: variables that nothing restores or reads.
         self.leftover_variables: set[str] = set()
@@ -182,6 +183,12 @@ class GraphCore:
         name = self.fresh_name(HELPERS + op_type)
         self.add(op_type, name, inputs, encoded, device)
         return name
+
+    def echo(self, endpoint: Endpoint) -> Endpoint:
+        """A hidden tensor with the same value."""
+        if endpoint.name not in self._echoes:
+            self._echoes[endpoint.name] = self.endpoint(self.add_helper("Identity", [endpoint]))
+        return self._echoes[endpoint.name]
 
     def abandon(self, names: Sequence[str]) -> None:
         self._abandoned.update(names)

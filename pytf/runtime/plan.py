@@ -44,6 +44,8 @@ class Plan:
         self.has_repeats = len(distinct) < len(fed)
         self.feed_types = [endpoint.dtype for endpoint in distinct.values()]
         self.native_feeds = output_array([endpoint.output for endpoint in distinct.values()])
+        # TensorFlow will not fetch the very tensor that is fed.
+        fetched = [graph.echo(e) if e.name in distinct else e for e in fetched]
         self.native_fetches = output_array([endpoint.output for endpoint in fetched])
         self.native_targets = pointer_array(operations)
         self.FeedTensors = ctypes.c_void_p * len(distinct)

@@ -1,12 +1,12 @@
 """Tensors that stay on a device between runs, as TensorFlow's session tensor handles."""
 
 import contextlib
-import os
 
 import numpy as np
 
 from pytf.base.errors import Error, not_found
 from pytf.binding import dtypes
+from pytf.binding.capi import Owned
 from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
 from pytf.runtime.graph_core import Endpoint
@@ -31,7 +31,7 @@ class Shelf:
         handle, value = self.add_reader()
         self.reading = Plan(graph, [handle], [value])
         dropper = graph.add_helper("DeleteSessionTensor", [graph.endpoint(handle)], device)
-        self.dropping = Plan(graph, [handle], [], [dropper])
+        self._dropping = Plan(graph, [handle], [], [dropper])
         source = graph.add_helper("Placeholder", dtype={"type": dtype.code})
         self._keeping = Plan(graph, [source], self.add_keeper(graph.endpoint(source)))
 
@@ -52,6 +52,10 @@ class Shelf:
             graph.add_helper("Shape", [tensor], out_type={"type": dtypes.INT64.code}) + ":0",
         ]
 
+    def drop(self, handle: Array) -> None:
+        with contextlib.suppress(Error):  # A remote session's server may have gone.
+            self.core.run(self._dropping, [handle])
+
     def put(self, array: Array) -> "Resident":
         return Resident(self, *self.core.run(self._keeping, [array]))
 
@@ -63,13 +67,8 @@ class Resident:
         self.shelf, self.handle = shelf, handle
         self.dtype, self.device = shelf.dtype, shelf.device
         self.dims: tuple[int, ...] = tuple(np.ravel(dims).tolist())
-        self._process = os.getpid()
+        self._dropper = Owned(0, lambda _: shelf.drop(handle))
 
     def read(self) -> Array:
         return self.shelf.core.run(self.shelf.reading, [self.handle])[0]
 
-    def __del__(self) -> None:
-        # This may run while the interpreter shuts down, or after a remote server has gone.
-        with contextlib.suppress(Error, TypeError, AttributeError):
-            if self._process == os.getpid():
-                self.shelf.core.run(self.shelf.dropping, [self.handle])

@@ -1,8 +1,8 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-classdef Object < handle
+classdef TF_Object < handle
   ## -*- texinfo -*-
-  ## @deftp {Class} pytf.Object
+  ## @deftp {Class} TF_Object
   ## What pytf's classes share: each object is a handle on one in the core.
   ##
   ## @code{Pointer} is an opaque non-zero @code{uint64}, and 0 once the object
@@ -25,7 +25,7 @@ classdef Object < handle
 
   methods
 
-    function this = Object (name, args)
+    function this = TF_Object (name, args)
       if (! (numel (args) == 1 && isfield (args{1}, "pytf_handle__")))
         args = {__pytf__(name, 1, args)};
       endif
@@ -33,6 +33,19 @@ classdef Object < handle
     endfunction
 
     function delete (this)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {} delete (@var{obj})
+      ## Release the object.  Doing so twice is harmless.
+      ##
+      ## @example
+      ## @group
+      ## graph = TF_Graph ();
+      ## delete (graph);
+      ## disp (graph)
+      ##   @print{} TF_Graph (released)
+      ## @end group
+      ## @end example
+      ## @end deftypefn
       handle = this.Pointer;
       if (handle)
         this.Pointer = uint64 (0);
@@ -45,9 +58,20 @@ classdef Object < handle
     endfunction
 
     function disp (this)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {} disp (@var{obj})
+      ## Print a summary of the object.
+      ##
+      ## @example
+      ## @group
+      ## disp (TF_Graph ())
+      ##   @print{} TF_Graph with 0 operations
+      ## @end group
+      ## @end example
+      ## @end deftypefn
       try
         summary = __pytf__ ([class(this), ".disp"], this.Pointer, {});
-      catch problem
+      catch
         summary = [class(this), " (released)"];
       end_try_catch
       printf ("  %s\n", strrep (summary, "\n", "\n  "));

@@ -1,15 +1,10 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-## -*- texinfo -*-
-## @deftypefn {} {@var{place} =} __pytf_locate__ ()
-## Choose the Python for the core.  Internal to pytf.
-##
-## The fields are @code{python}; @code{reason}; @code{source}, the folder of a
-## core that came with these shims, if any; and @code{environment}, the folder
-## that @code{pytf.setup} fills.
-## @end deftypefn
+## Choose the Python for the core.  The fields are "python"; "reason"; "source",
+## the folder of a core that came with these shims, if any; and "environment",
+## the folder that pytf.setup fills.
 
-function place = __pytf_locate__ ()
+function place = locate_core ()
 
   here = package_folder ();
   sources = {fullfile(here, "core"), fileparts(here), ""};

@@ -1,0 +1,288 @@
+## SPDX-License-Identifier: Apache-2.0
+
+classdef TFModel < TF_Object
+  ## -*- texinfo -*-
+  ## @deftypefn  {} {@var{model} =} TFModel (@var{path})
+  ## @deftypefnx {} {@var{model} =} TFModel (@var{path}, @var{name}, @var{value}, @dots{})
+  ## The model at @var{path}: a SavedModel, or a .keras, .h5, .pb, .pbtxt or
+  ## .tflite file.  The options are:
+  ##
+  ## @table @asis
+  ## @item @code{Tags}, @code{Signature}
+  ## Which part of a SavedModel to use.  The defaults are "serve", and
+  ## "serving_default" or else the only signature.
+  ## @item @code{InputNames}, @code{OutputNames}
+  ## Graph names to use in place of the signature's.
+  ## @item @code{Trusted}
+  ## Allow a Keras file to run its own Python code, as a Lambda layer does.
+  ## @item @code{Engine}
+  ## "tensorflow", "frozen", "xla" or "onnx".  @code{optimize} finds the
+  ## fastest.
+  ## @item @code{MaxBatchSize}, @code{BatchTimeout}
+  ## Merge the concurrent calls of attached clients into batches of up to that
+  ## many rows, waiting at most that many seconds for more.  The model must
+  ## treat each row alone.
+  ## @item @code{Threads}, @code{Config}, @code{Target}
+  ## As for @code{TF_Session}.
+  ## @end table
+  ##
+  ## The properties @code{Inputs} and @code{Outputs} are struct arrays of Key,
+  ## Tensor, Type and Shape, in the order that @code{predict} uses.
+  ## @code{InputNames} and @code{OutputNames} are their graph names.
+  ## @code{Signatures} lists all the signatures.  @code{Directory}, @code{Tags},
+  ## @code{Session} and @code{Engine} say what is in use.  @code{delete
+  ## (@var{model})} releases the model.
+  ##
+  ## @example
+  ## @group
+  ## model = TFModel (__tf_test_model__ ());
+  ## model.predict ([1 2 3])
+  ##   @result{} ans = 3 7 13
+  ## @end group
+  ## @end example
+  ## @end deftypefn
+
+  properties (Dependent, SetAccess = private)
+    Directory
+    Tags
+    Session
+    Signatures
+    Inputs
+    Outputs
+    InputNames
+    OutputNames
+    Engine
+  endproperties
+
+  methods
+
+    function this = TFModel (varargin)
+      this@TF_Object ("TFModel", varargin);
+    endfunction
+
+    function [y, varargout] = predict (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {@var{y} =} predict (@var{model}, @var{x1}, @dots{})
+      ## @deftypefnx {} {[@var{y1}, @var{y2}, @dots{}] =} predict (@dots{})
+      ## @deftypefnx {} {@var{s} =} predict (@var{model}, @var{s})
+      ## @deftypefnx {} {@var{y} =} predict (@dots{}, @var{name}, @var{value})
+      ## Run the model.  Inputs by position give an array, or a cell if there
+      ## are several outputs.  A struct of inputs by key gives a struct by key.
+      ## One sample may come without its batch axis.  The options are:
+      ##
+      ## @table @asis
+      ## @item @code{Format}
+      ## Labels for an input's axes, such as "SSCB" or "TC"; a cell of them for
+      ## several inputs.
+      ## @item @code{BatchSize}
+      ## Run that many rows at a time.
+      ## @item @code{Cluster}
+      ## The address of a Dask scheduler, whose workers share those chunks.
+      ## @end table
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## model.predict (struct ("x", [1; 2; 3]), "Format", "CB").y
+      ##   @result{} ans = 3 7 13
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      if (nargout < 2)
+        y = __pytf__ ("TFModel.predict", this.Pointer, varargin);
+      else
+        [y, varargout] = several_outputs ("TFModel.predict", ...
+                                          this.Pointer, varargin, nargout);
+      endif
+    endfunction
+
+    function report = optimize (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{report} =} optimize (@var{model}, @var{x1}, @dots{})
+      ## Try each installed engine on these sample inputs, and keep the fastest
+      ## that agrees with TensorFlow.  The conversions and the choice are
+      ## cached.
+      ##
+      ## Results must agree to 1e-3 of each value plus 1e-5 of the largest, at
+      ## several batch sizes.  An input that the engine cannot take goes to
+      ## TensorFlow, and so does everything after the weights change, until
+      ## @code{optimize} is called again.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## report = model.optimize ([1 2 3]);
+      ## model.predict ([1 2 3])
+      ##   @result{} ans = 3 7 13
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      report = __pytf__ ("TFModel.optimize", this.Pointer, varargin);
+    endfunction
+
+    function [g, varargout] = gradient (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {[@var{g}, @var{y}] =} gradient (@var{model}, @var{x1}, @dots{})
+      ## @deftypefnx {} {[@var{g}, @var{y}] =} gradient (@dots{}, @var{name}, @var{value})
+      ## The gradient @var{g} of the summed output @var{y} with respect to the
+      ## input, shaped like that input.  The options are:
+      ##
+      ## @table @asis
+      ## @item @code{Input}, @code{Output}
+      ## Keys, needed if there are several.
+      ## @item @code{Weights}
+      ## An array shaped like the output that weighs the sum, which gives a
+      ## vector-Jacobian product.
+      ## @item @code{Format}
+      ## As for @code{predict}.
+      ## @end table
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## g = model.gradient ([1 2 3])
+      ##   @result{} g = 2 3 4
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      if (nargout < 2)
+        g = __pytf__ ("TFModel.gradient", this.Pointer, varargin);
+      else
+        [g, varargout] = several_outputs ("TFModel.gradient", ...
+                                          this.Pointer, varargin, nargout);
+      endif
+    endfunction
+
+    function J = jacobian (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{J} =} jacobian (@var{model}, @var{x1}, @dots{})
+      ## Each sample's Jacobian, shaped batch x output dimensions x input
+      ## dimensions.  It is an error if the model mixes the samples of a batch.
+      ## The options are @code{Input}, @code{Output} and @code{Format}, as for
+      ## @code{gradient}.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## J = squeeze (model.jacobian ([1 2 3]));
+      ## J(2,:)
+      ##   @result{} ans = 0 3 0
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      J = __pytf__ ("TFModel.jacobian", this.Pointer, varargin);
+    endfunction
+
+    function names = layers (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{names} =} layers (@var{model})
+      ## The names of the inner layers that @code{activations} can read, from
+      ## first to last.  A layer that does nothing at inference, such as
+      ## Dropout, may have left no trace to read.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## strjoin (model.layers ())
+      ##   @result{} ans = scaled shifted
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      names = __pytf__ ("TFModel.layers", this.Pointer, varargin);
+    endfunction
+
+    function [a, varargout] = activations (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{a} =} activations (@var{model}, @var{x1}, @dots{}, @var{names})
+      ## The values of inner layers: an array for one name, or a cell for
+      ## several.  An op within a layer is named as in "dense/BiasAdd".  The
+      ## option @code{Format} is as for @code{predict}.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## model.activations ([1 2 3], "scaled")
+      ##   @result{} ans = 2 6 12
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      if (nargout < 2)
+        a = __pytf__ ("TFModel.activations", this.Pointer, varargin);
+      else
+        [a, varargout] = several_outputs ("TFModel.activations", ...
+                                          this.Pointer, varargin, nargout);
+      endif
+    endfunction
+
+    function save (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {} save (@var{model}, @var{dirname})
+      ## @deftypefnx {} {} save (@var{model}, @var{dirname}, "Overwrite", true)
+      ## Write a SavedModel with the current weights and the assets.  The folder
+      ## appears whole or not at all.  With @code{Overwrite}, it may replace
+      ## another SavedModel.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## folder = tempname ();
+      ## model.save (folder);
+      ## TFModel (folder).predict ([1 2 3])
+      ##   @result{} ans = 3 7 13
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      __pytf__ ("TFModel.save", this.Pointer, varargin);
+    endfunction
+
+    function value = get.Directory (this)
+      value = __pytf__ ("TFModel.Directory", this.Pointer, {});
+    endfunction
+
+    function value = get.Tags (this)
+      value = __pytf__ ("TFModel.Tags", this.Pointer, {});
+    endfunction
+
+    function value = get.Session (this)
+      value = __pytf__ ("TFModel.Session", this.Pointer, {});
+    endfunction
+
+    function value = get.Signatures (this)
+      value = __pytf__ ("TFModel.Signatures", this.Pointer, {});
+    endfunction
+
+    function value = get.Inputs (this)
+      value = __pytf__ ("TFModel.Inputs", this.Pointer, {});
+    endfunction
+
+    function value = get.Outputs (this)
+      value = __pytf__ ("TFModel.Outputs", this.Pointer, {});
+    endfunction
+
+    function value = get.InputNames (this)
+      value = __pytf__ ("TFModel.InputNames", this.Pointer, {});
+    endfunction
+
+    function value = get.OutputNames (this)
+      value = __pytf__ ("TFModel.OutputNames", this.Pointer, {});
+    endfunction
+
+    function value = get.Engine (this)
+      value = __pytf__ ("TFModel.Engine", this.Pointer, {});
+    endfunction
+
+  endmethods
+
+endclassdef
+
+%!demo
+%! model = TFModel (__tf_test_model__ ())
+%! y = model.predict ([1 2 3; 4 5 6])
+
+%!test
+%! model = TFModel (__tf_test_model__ ());
+%! assert (model.predict ([1 2 3]), single ([3 7 13]));
+%! assert (model.InputNames, {"serving_default_x"});
+%! assert (model.OutputNames, {"StatefulPartitionedCall:0"});
+%!error <takes shape> TFModel (__tf_test_model__ ()).predict ([1; 2; 3])
+%!error id=pytf:notFound TFModel (tempname ())

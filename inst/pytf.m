@@ -1,0 +1,216 @@
+## SPDX-License-Identifier: Apache-2.0
+
+## This is a class of static methods, not a package folder, because Octave 7
+## warns that +pytf/reset.m shadows a built-in function.
+
+classdef pytf
+  ## -*- texinfo -*-
+  ## @deftypefn {} {} pytf
+  ## Run TensorFlow models.  Start with @code{help TFModel}.
+  ##
+  ## The functions are @code{pytf.setup}, @code{pytf.doctor} and
+  ## @code{pytf.reset} for the installation; @code{pytf.share},
+  ## @code{pytf.attach} and @code{pytf.unshare} for using one model from several
+  ## processes; and @code{pytf.example} for tf.Example inputs.
+  ##
+  ## @example
+  ## @group
+  ## TFModel (__tf_test_model__ ()).predict ([1 2 3])
+  ##   @result{} ans = 3 7 13
+  ## @end group
+  ## @end example
+  ## @end deftypefn
+
+  methods (Static)
+
+    function setup (python = "python3")
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {} pytf.setup ()
+      ## @deftypefnx {} {} pytf.setup (@var{python})
+      ## Make a private Python environment with TensorFlow and the optional
+      ## parts, and use it from now on.  It takes about 3 GB in your data
+      ## folder, and needs no compiler.
+      ##
+      ## @var{python} is the Python 3.11 or later to build it from; the default
+      ## is @code{python3}.  Running @code{pytf.setup} again repairs the
+      ## environment.
+      ##
+      ## @example
+      ## @group
+      ## if (! isempty (pytf.doctor ().Problems))
+      ##   pytf.setup ();
+      ## endif
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+
+      place = locate_core ();
+      if (ispc ())
+        error ("pytf:unimplemented", ...
+               "pytf.setup: pytf does not run on native Windows; use it under WSL");
+      elseif (! (ischar (python) && isrow (python)))
+        error ("pytf:invalidArgument", "pytf.setup: PYTHON must be a path");
+      elseif (isempty (place.source))
+        error ("pytf:failedPrecondition", ["pytf.setup: this package belongs ", ...
+               "to '%s'; install what is missing there, with pip"], place.python);
+      endif
+
+      words = {python, "-I", fullfile(place.source, "pytf", "bootstrap.py"), ...
+               place.environment};
+      if (system (sprintf ("'%s' ", strrep (words, "'", "'\\''"){:})) != 0)
+        error ("pytf:unavailable", ["pytf.setup: '%s' could not make the ", ...
+               "environment, for the reason above; to use another Python, run ", ...
+               "pytf.setup (\"/path/to/python3\")"], python);
+      endif
+
+      place = locate_core ();
+      printf ("Ready.  pytf uses %s, because %s.\n", place.python, place.reason);
+    endfunction
+
+    function varargout = doctor ()
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {} pytf.doctor ()
+      ## @deftypefnx {} {@var{report} =} pytf.doctor ()
+      ## Check the installation by running a model, and print the result or
+      ## return it as a struct.
+      ##
+      ## The fields are Python, Reason (why that Python), PythonVersion,
+      ## Version, Tensorflow, Extras, Devices, Pid (the core's process), Log,
+      ## Cache and Octave; and Problems and Hints, each of which comes with its
+      ## fix.  If the core cannot start, only Python, Reason, Pid, Problems and
+      ## Octave are there.
+      ##
+      ## @example
+      ## @group
+      ## isempty (pytf.doctor ().Problems)
+      ##   @result{} ans = 1
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+
+      try
+        answer = __pytf__ ("pytf.doctor", 1, {});
+        [report, text] = answer{:};
+      catch problem
+        place = locate_core ();
+        report = struct ("Python", place.python, "Reason", place.reason, ...
+                         "Pid", [], "Problems", {{problem.message}});
+        text = ["Problem: ", problem.message];
+      end_try_catch
+      report.Octave = OCTAVE_VERSION ();
+
+      if (nargout)
+        varargout = {report};
+      else
+        printf ("Octave         %s\n%s\n", report.Octave, text);
+      endif
+    endfunction
+
+    function reset ()
+      ## -*- texinfo -*-
+      ## @deftypefn {} {} pytf.reset ()
+      ## End the core and free all its memory.  Every object is gone, and the
+      ## next load starts a new core.  In an Octave that Python hosts, only
+      ## Octave's hold on the objects ends.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## pytf.reset ();
+      ## disp (model)
+      ##   @print{} TFModel (released)
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+
+      if (__pytf__ ("is hosted", 2, []))
+        __pytf__ ("pytf.reset", 1, {});
+      else
+        __pytf_stop__ ();
+      endif
+    endfunction
+
+    function address = share (varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{address} =} pytf.share (@var{obj})
+      ## Offer a session or model to this user's other processes, which reach it
+      ## with @code{pytf.attach}.  It stays loaded and on offer until
+      ## @code{pytf.unshare}, or until Octave exits.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## address = pytf.share (model);
+      ## ischar (address)
+      ##   @result{} ans = 1
+      ## pytf.unshare (address);
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      address = __pytf__ ("pytf.share", 1, varargin);
+    endfunction
+
+    function obj = attach (varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{obj} =} pytf.attach (@var{address})
+      ## The session or model that @code{pytf.share} offers at @var{address},
+      ## with the same methods and live state.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## address = pytf.share (model);
+      ## pytf.attach (address).predict ([1 2 3])
+      ##   @result{} ans = 3 7 13
+      ## pytf.unshare (address);
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      obj = __pytf__ ("pytf.attach", 1, varargin);
+    endfunction
+
+    function unshare (varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {} pytf.unshare (@var{address})
+      ## Stop sharing.  Each client's next call is an error.
+      ##
+      ## @example
+      ## @group
+      ## model = TFModel (__tf_test_model__ ());
+      ## address = pytf.share (model);
+      ## client = pytf.attach (address);
+      ## pytf.unshare (address);
+      ## disp (client)
+      ##   @print{} Attached object (released)
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      __pytf__ ("pytf.unshare", 1, varargin);
+    endfunction
+
+    function examples = example (varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{examples} =} pytf.example (@var{columns})
+      ## One serialized tf.Example for each row of a struct of columns, as a
+      ## cellstr.
+      ##
+      ## Floats become float features, integer classes and logicals int64, and
+      ## strings bytes.  A column is a vector; a matrix with a row for each
+      ## example; a cell of rows of any lengths, where an empty row leaves the
+      ## feature out; or a scalar, which every example gets.
+      ##
+      ## @example
+      ## @group
+      ## columns.age = int64 ([31 52]);
+      ## columns.city = @{"Oslo", "Lima"@};
+      ## size (pytf.example (columns))
+      ##   @result{} ans = 1 2
+      ## @end group
+      ## @end example
+      ## @end deftypefn
+      examples = __pytf__ ("pytf.example", 1, varargin);
+    endfunction
+
+  endmethods
+
+endclassdef

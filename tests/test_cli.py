@@ -1,0 +1,125 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from support import finished, octave, refused
+
+import pytf
+from pytf.binding import dtypes
+from pytf.cli import csv_files
+from pytf.cli.main import main
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def test_show(cli, zoo):
+    assert "input   x  float32  [?,3]  serving_default_x:0" in cli("show", pytf.sample_model())[1]
+    (graph,) = json.loads(cli("show", zoo / "reader", "--json")[1])["graphs"]
+    assert graph["tags"] == ["serve"] and graph["signatures"][0]["inputs"][0]["type"] == "string"
+    assert {"op": "ReadFile", "when": ["signature serving_default"]} in graph["file_and_network_ops"]
+    for name in ("line.pb", "dense.tflite", "dense.keras"):
+        assert "input   x" in cli("show", zoo / name)[1]
+
+
+def test_exit_codes():
+    def status(*arguments):
+        result = finished([sys.executable, "-m", "pytf", *arguments])
+        assert "Traceback" not in result.stderr
+        return result.returncode, bool(result.stdout), bool(result.stderr)
+
+    assert status("doctor") == (0, True, False)
+    assert status("show", "nowhere") == (1, False, True)
+    assert status("shwo") == (2, False, True)
+
+
+def test_numpy_files(cli, zoo):
+    np.save("age.npy", [1, 2])
+    np.savez("both.npz", age=[1, 2], name=["a", "b"], other=0)
+    np.savez("names.npz", anything=["a", "b"])
+    for inputs in (["both.npz"], ["age.npy", "names.npz"], ["name=names.npz", "age=age.npy"]):
+        assert cli("run", zoo / "people", *inputs, "-o", "out.npz", "--batch-size", 1) == (0, "", "")
+        assert {key: value.tolist() for key, value in np.load("out.npz").items()} == {"greeting": [b"a!", b"b!"], "older": [2, 3]}
+    cli("run", zoo / "two", "age.npy", "--signature", "half", "-o", "OUT.NPY")
+    assert np.load("OUT.NPY").tolist() == [0.5, 1]
+
+
+def test_mat_files_as_octave_writes_and_reads_them(cli, zoo, tmp_path):
+    octave('age = int64 (2) ^ 53 + [0; 2]; name = {"é", ""}; A = reshape (1:40, 2, 4, 5); save -v7 in.mat age name; save -v7 a.mat A; save text.mat A', tmp_path)
+    assert cli("run", zoo / "people", "in.mat", "-o", "out.mat")[0] == cli("run", zoo / "image", "a.mat", "-o", "b.mat")[0] == 0
+    octave(
+        """
+      load out.mat; load a.mat; load b.mat
+      assert (older, int64 (2) ^ 53 + [1 3]); assert (greeting, {"é!", "!"}); assert (output_0, single (A + 1));
+    """,
+        tmp_path,
+    )
+    assert "save -v7" in cli("run", zoo / "image", "text.mat")[2]
+
+
+def test_an_output_is_replaced_only_on_success(cli, zoo, tmp_path):
+    (tmp_path / "out.npy").write_text("precious")
+    np.save("x.npy", [1.0])
+    status, _, message = cli("run", zoo / "twelve", "x.npy", "-o", "out.npy")
+    assert status == 1 and "use .npz" in message
+    assert (tmp_path / "out.npy").read_text() == "precious" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_csv_by_column_name_and_formulas_stay_text(cli, zoo, tmp_path):
+    (tmp_path / "in.csv").write_text('Staff list\n\nid;Name ;AGE\n1;"=1+1";9007199254740993\n;;\n2;"a; b";4\n')
+    assert cli("run", zoo / "people", "in.csv")[1] == "greeting,older\n'=1+1!,9007199254740994\na; b!,5\n"
+
+
+def matrix(tmp_path, text):
+    (tmp_path / "x.csv").write_text(text, newline="")
+    return csv_files.read(tmp_path / "x.csv", {"input": dtypes.FLOAT})[""]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1.5,2\n-3,4e0", "\ufeffa,b\r\n1.5,2\r\n\r\n-3,4\r\n,\r\n", "Run 7, in May\n\na;b\n1,5;2\n-3;4\n", "1.5\t2\n-3\t4\n",
+     " 1.5  2\n  -3  4\n", '"1.5", "2",\n"-3", "4",\n', ",a,b\n0,1.5,2\n1,-3,4\n", "# note, 5\nsep=;\n1.5;2\n-3;4"],
+)  # fmt: skip
+def test_csv_as_people_save_it(tmp_path, text):
+    assert matrix(tmp_path, text).tolist() == [[1.5, 2], [-3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [("1,x\n3,4", "line 1: 'x' is not a number"), ("1,2\n3,\n5,6", "line 2: a value is missing"), ("1,2\n3\n5,6", "line 2: it has 1 col"),
+     ("1,234;2\n3;4", "'1,234' is ambiguous"), ("0,1\n0.5,2", "may be a header"), ("NA\n1", "line 1"), ("a,b\n", "no rows")],
+)  # fmt: skip
+def test_ambiguous_csv_names_the_cause(tmp_path, text, pattern):
+    with refused(pattern):
+        matrix(tmp_path, text)
+
+
+@given(array=arrays.arrays("float32", arrays.array_shapes(min_dims=2, max_dims=2), elements=st.floats(width=32)))
+def test_csv_round_trips_exactly(tmp_path_factory, array):
+    path = tmp_path_factory.getbasetemp() / "round.csv"
+    with path.open("wb") as file:
+        csv_files.write(file, {"y": array})
+    np.testing.assert_array_equal(csv_files.read(path, {"x": dtypes.FLOAT})[""].astype("float32"), array)
+
+
+def test_cache_clears_only_its_own(cli, tmp_path, monkeypatch):
+    from pytf.convert.cache import Entry
+
+    monkeypatch.setenv("PYTF_CACHE", str(tmp_path))
+    (tmp_path / "my-work").mkdir()
+    entry = Entry("kind", ["content"], []).get(lambda folder: (folder / "file").write_text("x"))
+    assert entry.name in cli("cache")[1]
+    assert "Removed 1 item" in cli("cache", "clear")[1]
+    assert not entry.exists() and (tmp_path / "my-work").exists()

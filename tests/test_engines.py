@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from support import octave, python, refused
+
+from pytf.model import optimizing
+
+x = np.random.default_rng(0).normal(size=(3, 4, 3)).astype("float32")
+
+
+@pytest.mark.parametrize("engine", ["frozen", "xla", "onnx"])
+def test_each_engine_computes_a_recurrent_model_itself(load, engine):
+    model, expected = load("lstm", engine=engine), load("lstm").predict(x)
+    model.predict(x)
+    model._engine._reference = None
+    np.testing.assert_allclose(model.predict(np.asfortranarray(x[:2])), expected[:2], atol=1e-5)
+    assert model.engine == engine
+
+
+def test_optimize_reports_and_remembers(load, capfd):
+    model = load("lstm")
+    report = model.optimize(x)
+    assert all(f"  {engine} " in report for engine in optimizing.ENGINES)
+    assert "not used" not in report and "batch sizes 3, 1, 2" in report
+    capfd.readouterr()
+    again = load("lstm")
+    assert again.optimize(x) == report and again.engine == model.engine
+    assert capfd.readouterr().err == ""
+    for rows in (x, x[:0], x[:1]):
+        np.testing.assert_allclose(again.predict(rows), load("lstm").predict(rows), atol=1e-5)
+
+
+def test_shapes_that_an_engine_cannot_take_go_to_tensorflow(load):
+    model = load("series", engine="xla")
+    for steps in range(1, 12):
+        assert model.predict(np.ones((1, steps, 3))).sum() == 3 * steps
+
+
+def test_models_that_must_stay_as_they_are(load):
+    assert "state or randomness ('AssignAddVariableOp')" in load("counter").optimize(1)
+    assert "RandomUniform" in load("random").optimize([1, 2, 3])
+    assert "only LiteRT" in load("dense.tflite").optimize([1, 2, 3])
+    assert "not used: a copy would lack" in load("vocabulary").optimize(["bee"])
+    with refused("engine 'onnx' cannot run this model: it has state"):
+        load("counter", engine="onnx")
+    with refused("no engine 'fast'"):
+        load("counter", engine="fast")
+
+
+def test_a_run_that_changes_weights_retires_the_engine(load):
+    model = load("tf1", engine="frozen")
+    model.session.run([], [], "w")
+    assert model.engine == "frozen"
+    model.session.run(targets=model.session.graph.op("Assign", ["w", np.zeros((2, 2))]))
+    assert not model.predict([1, 1]).any()
+
+
+def test_agreement_is_strict():
+    right = [np.float32([1, 1e-3])]
+    assert optimizing.agree([np.float32([1.0005, 1.005e-3])], right)
+    for wrong in ([np.float32([1, 2e-3])], [np.float64([1, 1e-3])], [np.float32([1, np.nan])]):
+        assert not optimizing.agree(wrong, right)
+    assert not optimizing.agree([np.float64(np.float32([0.1]))], [np.float64([0.1])])
+
+
+def test_telemetry_is_off_before_onnx_runtime_loads(zoo):
+    seen = python(
+        """
+import os, sys, pytf
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "onnxruntime" and print(os.environ["ORT_DISABLE_TELEMETRY"]))
+pytf.TFModel(os.environ["PYTF_TEST_ZOO"] + "/spectrum", engine="onnx").predict([1, 2, 3])
+""",
+        ORT_DISABLE_TELEMETRY="0",
+    )
+    assert seen.stdout == "1\n"
+
+
+def test_the_same_from_octave(zoo):
+    octave("""
+      x = reshape (1:36, 3, 4, 3) / 36;
+      model = zoo ("lstm");
+      expected = model.predict (x);
+      assert (strfind (model.optimize (x), ["Engine: ", model.Engine]), 1);
+      onnx = zoo ("lstm", "Engine", "onnx");
+      for k = 1:3, assert ({model.predict(x), onnx.predict(x)}, {expected, expected}, 1e-5); end
+    """)

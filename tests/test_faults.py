@@ -1,0 +1,258 @@
+"""Nothing that pytf or a model does may end Octave, hang it, or give it another call's answer."""
+
+import os
+import shutil
+import signal
+import sys
+import venv
+
+import pexpect
+import psutil
+import pytest
+from support import ROOT, eventually, has_ended, octave, octave_command, python, started
+
+CHECK = "assert (TFModel (__tf_test_model__ ()).predict ([1 2 3]), single ([3 7 13]));"
+
+
+@pytest.fixture
+def folders(tmp_path_factory):
+    """Temporary folders of the test's own, which must be empty again at its end."""
+    made = {name: tmp_path_factory.mktemp("t") for name in ("TMPDIR", "PYTF_RAM_FOLDER")}
+    yield made
+    eventually(lambda: not [left for folder in made.values() for left in folder.iterdir()])
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "slow.predict ([1e7 0]);",
+        'slow.predict (repmat ([5 0], 1e6, 1), "BatchSize", 1);',
+        "while (true), f.predict (small); end",
+        "while (true), f.predict (large); end",
+    ],
+    ids=["computing", "chunks", "small calls", "sending and receiving"],
+)
+def test_ctrl_c_at_a_terminal(zoo, folders, work):
+    program, *arguments = octave_command()
+    environment = os.environ | {name: str(path) for name, path in folders.items()}
+    terminal = pexpect.spawn(program, [*arguments, "--no-line-editing"], env=environment, timeout=60, echo=False)
+
+    def enter(code):
+        terminal.sendline(code)
+        terminal.expect(r"octave:\d+> ")
+        return terminal.before.decode()
+
+    terminal.expect(r"octave:\d+> ")
+    enter('slow = zoo ("slow"); f = zoo ("spectrum"); small = [1 1 1]; large = ones (2e6, 3);')
+    for round in range(1 if "1e7" in work else 6):
+        terminal.sendline(f'disp ("go"); {work}')
+        terminal.expect("go")
+        assert terminal.expect([pexpect.TIMEOUT, "octave:"], timeout=0.2 + 0.013 * round) == 0
+        terminal.sendintr()
+        terminal.expect(r"octave:\d+> ")
+        assert enter(f"disp (f.predict ([{round} 2 3])); disp (slow.predict ([1 2]))").split() == [str(2 * round), "4", "6", "1", "2"]
+    if "BatchSize" in work:
+        (core,) = psutil.Process(terminal.pid).children()
+        eventually(lambda: core.cpu_percent(0.2) < 20)
+    terminal.sendline("exit")
+    terminal.expect(pexpect.EOF)
+
+
+@pytest.mark.parametrize(("death", "cause"), [("KILL", "killed"), ("ABRT", "signal 6.*Aborted")])
+def test_the_core_dies_during_a_call(zoo, folders, death, cause):
+    octave(
+        f"""
+      precious = 42; model = zoo ("slow");
+      system (sprintf ("sleep 0.3; kill -{death} %d", pytf.doctor ().Pid), false, "async");
+      refused (@() model.predict ([1e7 0]), "(?s)^TFModel.predict: the core died.*{cause}");
+      refused (@() model.predict ([1 0]), "gone");
+      {CHECK}
+      refused (@() model.predict ([1 0]), "gone");
+      assert (precious, 42);
+    """,
+        **folders,
+    )
+
+
+def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
+    result = octave(
+        f"""
+      for ending = {{@() kill(pytf.doctor ().Pid, 9), @pytf.reset}}
+        held = arrayfun (@TF_Tensor, 1:3000, "UniformOutput", false);
+        first = pytf.doctor ().Pid;
+        ending{{1}} ();
+        pause (0.3);
+        held(2:end) = [];
+        {CHECK}
+        refused (@() held{{1}}.value (), "gone");
+        assert (pytf.doctor ().Pid != first && kill (first, 0) != 0);
+      end
+    """,
+        **folders,
+    )
+    assert result.stderr == ""
+
+
+def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp_path):
+    octave(
+        f"""
+      {CHECK} setenv ("FIRST", num2str (pytf.doctor ().Pid));
+      clear all
+      model = TFModel (__tf_test_model__ ()); spare = TF_Graph ();
+      assert (pytf.doctor ().Pid, str2double (getenv ("FIRST")));
+      for k = 1:3, model.predict ([k k k]); end
+      fclose all;
+      files = arrayfun (@(k) fopen (sprintf ("mine%d", k), "w+"), 1:8);
+      clear spare
+      assert (model.predict ([1 2 3]), single ([3 7 13]));
+      pytf.reset ();
+      assert (arrayfun (@fclose, files), zeros (1, 8));
+    """,
+        cwd=tmp_path,
+        **folders,
+    )
+    assert [file.stat().st_size for file in tmp_path.iterdir()] == [0] * 8
+
+
+@pytest.mark.parametrize("ending", ["exit", "rmpath", "kill"])
+def test_no_orphan_and_no_file_is_left(zoo, folders, ending):
+    last = {"exit": "exit", "rmpath": 'rmpath (fileparts (which ("TFModel"))); clear model; fgetl (stdin);', "kill": "model.predict ([1e7 0])"}
+    code = f'model = zoo ("slow"); pytf.share (model); disp (pytf.doctor ().Pid); fflush (stdout); {last[ending]}'
+    with started(octave_command(code), **folders) as process:
+        core = int(process.stdout.readline())
+        if ending == "kill":
+            process.kill()
+        eventually(lambda: has_ended(core))
+
+
+def test_a_killed_host_leaves_nothing(folders, tmp_path):
+    code = f"""
+import os, pytf, time
+os.chdir({str(tmp_path)!r})
+oc = pytf.octave()
+oc.push("model", model := pytf.TFModel(pytf.sample_model()))
+print(pytf.share(model), flush=True)
+oc.eval("while (true), model.predict ([1 2 3]); end")
+"""
+    with started([sys.executable, "-c", code], **folders) as host:
+        host.stdout.readline()
+        children = psutil.Process(host.pid).children(recursive=True)
+        host.kill()
+    eventually(lambda: all(has_ended(child.pid) for child in children))
+    assert not list(tmp_path.iterdir())
+
+
+def test_link_files_are_private(folders):
+    octave(
+        """
+      TF_Op ("Neg").call (ones (300));
+      for pattern = {"/pytf-*", "/pytf-*/*"}
+        found = glob (strcat ({getenv("TMPDIR"), getenv("PYTF_RAM_FOLDER")}, pattern));
+        assert (numel (found) >= 2 && ! any (cellfun (@(f) bitand (stat (f).mode, 63), found)));
+      end
+    """,
+        **folders,
+    )
+
+
+def test_a_small_ram_folder_does_not_stop_a_large_array(tmp_path):
+    mount = f'mount -t tmpfs -o size=1m none {tmp_path} && exec "$@"'
+    isolated = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if not shutil.which("unshare") or started([*isolated, "true"]).wait():
+        pytest.skip("needs a mount namespace")
+    code = 'for n = [1e3 1e6 5e6 1e3], x = rand (n, 2); assert (isequal (TF_Op ("Neg").call (x), -x)); end'
+    assert started([*isolated, *octave_command(code)], PYTF_RAM_FOLDER=tmp_path).wait() == 0
+
+
+def test_awkward_text_stays_text(zoo, tmp_path):
+    awkward = tmp_path / "it's \"100%s\" $(é) [a]\n\\n"
+    shutil.copytree(zoo / "vocabulary", awkward / "model")
+    (awkward / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"')
+    (awkward / "python").chmod(0o700)
+    octave(
+        """
+      folder = getenv ("TMPDIR");
+      model = TFModel ([folder, "/model"]);
+      assert ({model.Directory, model.predict(repmat ({"bee"}, 1, 9000))(end)}, {[folder, "/model"], 1});
+      model.save ([folder, "/copy"]);
+      try, TFModel ([folder, "/none"]); end
+      assert (lasterr (), ["TFModel: '", folder, "/none' does not exist"]);
+    """,
+        TMPDIR=awkward,
+        PYTF_RAM_FOLDER=awkward,
+        PYTF_PYTHON=awkward / "python",
+    )
+
+
+def test_a_python_that_cannot_serve_is_named_with_the_fix(tmp_path):
+    venv.create(tmp_path / "bare")
+    for interpreter, cause in {tmp_path / "bare/bin/python": "TensorFlow is not installed", tmp_path / "absent": "not found"}.items():
+        octave(
+            f"""
+          refused (@() TF_Graph (), "(?s){interpreter}.*{cause}.*pytf.setup");
+          report = pytf.doctor ();
+          assert ({{report.Python, report.Reason, numel(report.Problems)}}, {{"{interpreter}", "PYTF_PYTHON names it", 1}});
+        """,
+            PYTF_PYTHON=interpreter,
+        )
+
+
+def test_shims_and_core_of_different_versions_refuse_each_other(tmp_path, folders):
+    shutil.copytree(ROOT / "inst", tmp_path / "inst")
+    (tmp_path / "DESCRIPTION").write_text("Version: 99.0.0\n")
+    octave('refused (@() TF_Graph (), "version 99.0.0.*install-octave")', shims=tmp_path / "inst", PYTHONPATH=ROOT, **folders)
+
+
+def test_a_forked_octave_never_uses_its_parents_link(zoo):
+    octave(f"""
+      model = zoo ("counter");
+      for k = 1:3, model.predict (1); end
+      child = fork ();
+      if (! child)
+        refused (@() model.predict (1), "another process");
+        {CHECK}
+        exit (7);
+      end
+      [~, status] = waitpid (child);
+      assert ([WEXITSTATUS(status), model.predict(1)], single ([7 4]));
+    """)
+
+
+def test_a_forked_python_gets_results_or_a_clear_error():
+    python("""
+import functools, multiprocessing, numpy as np, pytest, pytf
+model = pytf.TFModel(pytf.sample_model())
+x = np.ones((3, 200_000)).T
+total = model.predict(x).sum()
+def inherited(x): return model.predict(x)
+def passed(model, x): return model.predict(x).sum()
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    with pytest.raises(pytf.FailedPreconditionError, match="forked"):
+        pool.map(inherited, [x[:1]])
+    assert pool.map(functools.partial(passed, model), [x, x]) == [total] * 2
+""")
+
+
+def test_ctrl_c_stops_chunked_work_in_python(zoo):
+    code = f"""
+import numpy as np, pytf
+model = pytf.TFModel({str(zoo / "slow")!r})
+try:
+    print(flush=True)
+    model.predict(np.full((10**6, 2), 5), batch_size=1)
+except KeyboardInterrupt:
+    print(model.predict([1, 2]))
+"""
+    with started([sys.executable, "-c", code]) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.read() == "[[1. 2.]]\n"
+
+
+def test_an_array_over_2_gib():
+    octave("""
+      x = zeros (2 ^ 16 + 1, 2 ^ 15, "uint8");
+      x(end, 2) = 7; x(3, end) = 9;
+      y = TF_Op ("Identity").call (x);
+      assert ({size(y), y(end, 2), y(3, end), nnz(y)}, {size(x), 7, 9, 2});
+    """)

@@ -1,0 +1,159 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import octave, python, refused
+
+import pytf
+
+
+def close(actual, expected, tolerance=1e-5):
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["dense", "dense/saved_model.pb", "dense.keras", "dense.h5", "dense_broken", "dense.tflite"])
+def test_one_network_in_every_format(zoo, load, name):
+    expected, model = np.load(zoo / "dense.npz"), load(name)
+    close(model.predict(expected["x"]), expected["y"])
+    np.testing.assert_array_equal(model.predict(expected["x"]), model.predict(expected["x"]))
+
+
+def test_a_repaired_model_keeps_its_graph_names(zoo):
+    expected, session = np.load(zoo / "dense.npz"), pytf.TF_Session.fromSavedModel(zoo / "dense_broken")
+    close(session.run("serving_default_inputs", expected["x"], "StatefulPartitionedCall"), expected["y"])
+
+
+def test_keras_keeps_its_own_order_and_names(zoo, load):
+    model, x = load("pair.keras"), np.load(zoo / "dense.npz")["x"]
+    assert [port.key for port in model.inputs] == ["z in", "a"]
+    results = model.predict({"a": x, "z in": x[:, :2]})
+    for key, expected in np.load(zoo / "pair.npz").items():
+        close(results[key], expected)
+
+
+def test_keras2_file_in_another_letter_case(zoo, tmp_path):
+    expected = np.load(zoo / "keras2.npz")
+    close(pytf.TFModel(shutil.copy(zoo / "keras2.h5", tmp_path / "OLD.HDF5")).predict(expected["x"]), expected["y"])
+
+
+def test_missing_extras_are_named(zoo, tmp_path):
+    python(
+        """
+import os, sys, pytest, pytf
+sys.modules.update(tf_keras=None, ai_edge_litert=None)
+for name, package in {"keras2.h5": "tf-keras", "dense.tflite": "ai-edge-litert"}.items():
+    with pytest.raises(pytf.Error, match=f"needs the extra .*pip install {package}"):
+        pytf.TFModel(f"{os.environ['PYTF_TEST_ZOO']}/{name}")
+""",
+        PYTF_CACHE=tmp_path,
+    )
+
+
+def test_files_that_lack_something(load):
+    with refused("no architecture.*model.export"):
+        load("only.weights.h5")
+    with refused("Python code of 'Homemade'.*model.export"):
+        load("custom.keras")
+    with refused("not a model that pytf knows"):
+        load("dense.npz")
+
+
+@pytest.mark.parametrize("name", ["lambda.keras", "lambda.h5"])
+def test_code_runs_only_if_trusted_even_once_cached(load, name):
+    assert load(name, trusted=True).predict([1, 2, 3]).tolist() == [[2, 4, 6]]
+    with refused("Lambda.*Trusted", pytf.PermissionDeniedError):
+        load(name)
+
+
+@pytest.mark.parametrize("name", ["line.pb", "line.pbtxt"])
+def test_frozen_graphs(load, name):
+    model = load(name)
+    assert (model.input_names, model.output_names, model.predict(3)) == (["x"], ["y:0"], 7)
+    assert load(name, output_names="mul").predict(3) == 6
+    assert load(name, input_names="mul").predict(3) == 4
+
+
+def test_the_highest_version_is_taken(zoo, tmp_path):
+    for version, name in {"9": "total", "10": "spectrum", "notes": "total"}.items():
+        shutil.copytree(zoo / name, tmp_path / version)
+    assert pytf.TFModel(tmp_path).inputs[0].key == "spectrum"
+
+
+def test_quantized(zoo, load):
+    from ai_edge_litert.interpreter import Interpreter
+
+    expected, model = np.load(zoo / "dense.npz"), load("quantized.tflite")
+    close(model.predict(expected["x"]), expected["y"], 0.05)
+    raw = np.int8([[-100, 3, 90]])
+    runner = Interpreter(str(zoo / "quantized.tflite")).get_signature_runner("serving_default")
+    np.testing.assert_array_equal(model.predict(raw), runner(x=raw)["output_0"], strict=True)
+    with refused("NaN"):
+        model.predict([np.nan, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["dense.keras", "dense.h5", "dense.tflite", "line.pb", "line.pbtxt", "dense/saved_model.pb",
+     "dense/variables/variables.index", "dense/variables/variables.data-00000-of-00001"],
+)  # fmt: skip
+@pytest.mark.parametrize("kept", [0, 0.1, 0.55])
+def test_a_truncated_file_is_named(zoo, tmp_path, name, kept):
+    top = name.partition("/")[0]
+    (shutil.copytree if "/" in name else shutil.copy)(zoo / top, tmp_path / top)
+    size = (tmp_path / name).stat().st_size
+    os.truncate(tmp_path / name, int(size * kept / (20 if ".data" in name else 1)))
+    with refused(str(tmp_path / top)):
+        pytf.TFModel(tmp_path / top)
+
+
+def test_the_cache_is_shared_atomic_and_mends_itself(zoo, tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("PYTF_CACHE", str(tmp_path))
+    before, expected = (zoo / "dense.keras").read_bytes(), np.load(zoo / "dense.npz")
+    command = [sys.executable, "-c", f"import pytf; pytf.TFModel({str(zoo / 'dense.keras')!r})"]
+    assert [process.wait() for process in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
+    pytf.TFModel(shutil.copy(zoo / "dense.keras", tmp_path / "renamed.keras"))
+    assert capfd.readouterr().err.count("converting") == 1
+    for pattern in ("saved_model.pb", "variables/*.data-*"):
+        (file,) = tmp_path.glob(f"keras-*/model/{pattern}")
+        file.write_bytes(bytes(file.stat().st_size))
+        close(pytf.TFModel(zoo / "dense.keras").predict(expected["x"]), expected["y"])
+        assert capfd.readouterr().err.count("converting") == 1
+    assert (zoo / "dense.keras").read_bytes() == before
+
+
+def test_assets_follow_a_moved_folder_and_octaves_own(zoo, tmp_path):
+    shutil.copytree(zoo / "vocabulary", tmp_path / "a" / "moved")
+    for folder in "ab":
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "note").write_text(folder)
+    octave(
+        """
+      reader = zoo ("reader");
+      cd a
+      assert (TFModel ("moved").predict ({"cat", "dog"}), int64 ([2 -1]));
+      for folder = "aaabba"
+        cd (["../", folder]);
+        assert (reader.predict ("note"), folder);
+      end
+      unlink ("moved/assets/words.txt");
+      refused (@() TFModel ("moved"), "words.txt");
+    """,
+        cwd=tmp_path,
+    )
+
+
+def test_octaves_own_hdf5_works_beside_an_h5_model(zoo, tmp_path):
+    octave(
+        """
+      x = magic (3);
+      save -hdf5 before.h5 x
+      y = zoo ("dense.h5").predict (x);
+      save -hdf5 after.h5 y
+      assert ({load("before.h5").x, load("after.h5").y}, {x, zoo("dense").predict(x)}, 1e-5);
+      refused (@() TFModel ("after.h5"), "no architecture");
+    """,
+        cwd=tmp_path,
+    )

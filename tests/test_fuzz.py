@@ -1,0 +1,157 @@
+"""Seeded nonsense must give a clean error, and leave everything working."""
+
+import contextlib
+import inspect
+import os
+import random
+import struct
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from support import X, Y, octave, refused
+
+import pytf
+from pytf.link import frames, octave_reader, wire
+from pytf.link.octave_writer import Writer
+from pytf.link.server import Server
+from pytf.link.spool import Spool
+
+VALUE = ["text", np.eye(2), {"a": np.int8(1), "b": [True, np.array([b"x"], object)]}, scipy.sparse.eye(2)]
+edits = st.lists(st.tuples(st.integers(0, 10**4), st.binary(min_size=1, max_size=4)), min_size=1, max_size=4)
+
+
+def saved(value):
+    return b"".join(Writer(value, None).parts)
+
+
+def damaged(data, changes, length):
+    data = bytearray(data)
+    for position, replacement in changes:
+        position %= len(data)
+        data[position : position + len(replacement)] = replacement
+    return bytes(data[:length])
+
+
+@given(changes=edits, length=st.integers(0, 2000))
+def test_damaged_arguments(changes, length):
+    with contextlib.suppress(pytf.Error, octave_reader.CompactForm):
+        assert octave_reader.read(damaged(saved(VALUE), changes, length), int) is not None
+
+
+@given(changes=edits, length=st.integers(0, 400))
+def test_damaged_messages_between_pythons(changes, length):
+    head, *buffers = map(bytes, wire.encode(VALUE, str))
+    try:
+        wire.decode([damaged(head, changes, length), *buffers], str)
+    except Exception as problem:
+        assert isinstance(problem, pytf.Error)
+
+
+def test_limits_are_refused_before_memory_is_taken():
+    nested = []
+    for _ in range(40):
+        nested = [nested]
+    with refused("nest at most 32"):
+        octave_reader.read(saved(nested), int)
+    for value in (np.eye(2), [1, 2]):
+        huge = saved(value).replace(struct.pack("<i", 2), struct.pack("<i", 2**31 - 1))
+        with refused("damaged"):
+            octave_reader.read(huge, int)
+
+
+def test_the_link_stays_in_step_whatever_a_frame_holds():
+    spool, chance = Spool(), random.Random(0)
+    server = Server(spool)
+    with open(spool.disk / "replies", "rb") as replies:
+
+        def call(serial, name, body):
+            frame = frames.REQUEST.pack(serial, 1, frames.NO_OBJECT, len(body)) + name + b"\0/\0" + body
+            os.write(spool.requests, frame)
+            while (head := frames.REPLY.unpack(replies.read(frames.REPLY.size)))[1] == frames.Reply.HEARTBEAT:
+                pass
+            assert head[0] == serial
+            return head[1], replies.read(int(head[3]))
+
+        for serial in range(1, 500):
+            changes = [(chance.randrange(999), chance.randbytes(2))]
+            name = chance.choice([b"TF_Tensor", b"pytf.example", b"TF_Op", b"\xff", b"", b"pytf.os.system"])
+            assert b"pytf:internal" not in call(serial, name, damaged(saved(VALUE[:2]), changes, 999))[1]
+        assert b"65536 bytes at most" in call(500, b"TF_Tensor", bytes(200_000))[1]
+        assert call(501, b"TF_Tensor", saved([1]))[0] == frames.Reply.IN_SHARED_FILE
+    server.stop()
+    spool.remove()
+
+
+def subjects():
+    model, graph = pytf.TFModel(pytf.sample_model()), pytf.TF_Graph()
+    operation = graph.op("Placeholder", dtype="float32")
+    return [
+        model, model.session, graph, operation, graph.new_operation("MatMul", "m"), pytf.TF_SessionRunArgs(),
+        model.session.make_callable(feed=X, fetch=Y), pytf.TF_Op("AddV2"), pytf.TF_Op("ConcatV2"), pytf.TF_Tensor(1),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wrong_arguments_from_python(seed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    chance, objects = random.Random(seed), subjects()
+    (closed := pytf.TF_Graph()).close()
+    values = [
+        None, True, -1, 0, 2, 1.5, np.nan, 2**70, "", "x", X, Y, "scale", "Neg", "transpose_a", "\0", "\ud800", b"\xff",
+        [], [X], [[1, 2, 3]], [[], [1]], [None], [[X, Y]], {}, {"x": None}, {1: 2}, np.zeros((0, 0)), np.ones((2, 3)),
+        np.array(["a"]), scipy.sparse.eye(3), len, closed, pytf.sample_model(), *objects,
+    ]  # fmt: skip
+    skipped = {"close", "optimize", "save"}
+    calls = [
+        getattr(each, name) for each in objects for name, member in inspect.getmembers(type(each), callable)
+        if not name.startswith("_") and name not in skipped
+    ] + [objects[6], pytf.TFModel, pytf.TF_Session, pytf.TF_Tensor, pytf.TF_Op, pytf.example, pytf.attach, pytf.unshare]  # fmt: skip
+    errors = 0
+    for _ in range(6000):
+        call = chance.choice(calls)
+        arguments, options = [], {}
+        for parameter in inspect.signature(call).parameters.values():
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                arguments += chance.choices(values, k=chance.randrange(3))
+            elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+                arguments.append(chance.choice(values))
+            elif chance.random() < 0.2 and parameter.name not in ("target", "cluster"):
+                options[parameter.name] = chance.choice(values)
+        try:
+            call(*arguments, **options)
+        except pytf.Error as error:
+            errors += 1
+            assert not isinstance(error, pytf.InternalError) and len(str(error)) < 1500
+    assert errors > 2000
+    assert objects[0].predict([1, 2, 3]).tolist() == [[3, 7, 13]]
+
+
+def test_wrong_arguments_from_octave(tmp_path):
+    octave(
+        f"""
+      rand ("state", 2);
+      model = TFModel (__tf_test_model__ ()); graph = TF_Graph (); closed = TF_Graph (); delete (closed);
+      objects = {{model, model.Session, graph, graph.op("NoOp"), graph.newOperation("MatMul", "m"), TF_SessionRunArgs(), ...
+                 model.Session.makeCallable("Feed", "{X}", "Fetch", "{Y}"), TF_Op("AddV2"), TF_Tensor(1)}};
+      deep = {{}}; for k = 1:40, deep = {{deep}}; end
+      values = [objects, {{[], "", "x", "{X}", "{Y}", "Format", "BatchSize", "Feed", "Timeout", char([0 255]), ["a"; "b"], -1, 2, NaN, ...
+                1i, 1:3, eye(3), sparse(3, 3), ones(900, 3), {{}}, {{1, "a"}}, {{"{X}"}}, struct(), struct("x", {{1, 2}}), ...
+                struct("pytf_handle__", 5), @sin, containers.Map(), deep, closed, true}}];
+      for k = 1:2500
+        target = objects{{randi (end)}};
+        names = setdiff (methods (target), {{"delete", "disp", "optimize", "TF_Object"}});
+        name = names{{randi (end)}};
+        args = values(randi (end, 1, randi ([0 4])));
+        try
+          if (strcmp (name, class (target))), feval (name, args{{:}}); else target.(name) (args{{:}}); end
+        catch problem
+          assert (strncmp (problem.identifier, "pytf:", 5) && ! strcmp (problem.identifier, "pytf:internal"), "%s: %s", name, problem.message);
+        end
+        assert (model.predict ([k 0 0]), single ([2*k+1, 1, 1]));
+      end
+    """,
+        cwd=tmp_path,
+    )
