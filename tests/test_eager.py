@@ -1,3 +1,4 @@
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -64,10 +65,8 @@ def test_the_table_is_large():
 
 @pytest.mark.parametrize(("name", "inputs", "attributes"), OPS)
 def test_eager_and_graph_ops_agree_with_raw_ops(tf, graph, name, inputs, attributes):
-    from tensorflow.python.framework import op_def_registry
-
-    names = [argument.name for argument in op_def_registry.get(name).input_arg]
-    expected = tf.nest.flatten(getattr(tf.raw_ops, name)(**dict(zip(names, inputs, strict=True)), **attributes))
+    raw = getattr(tf.raw_ops, name)
+    expected = tf.nest.flatten(raw(**dict(zip(inspect.signature(raw).parameters, inputs, strict=False)), **attributes))
     eager = pytf.TF_Op(name, **attributes)(*inputs)
     operation = graph.op(name, inputs, **attributes)
     built = pytf.TF_Session(graph).run([], [], [output.name for output in operation.outputs])

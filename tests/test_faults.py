@@ -207,7 +207,7 @@ def test_a_forked_octave_never_uses_its_parents_link(zoo):
     octave(f"""
       model = zoo ("counter");
       for k = 1:3, model.predict (1); end
-      child = fork ();
+      child = feval (@() fork ());
       if (! child)
         refused (@() model.predict (1), "another process");
         {CHECK}
@@ -251,7 +251,7 @@ except KeyboardInterrupt:
 
 def test_an_array_over_2_gib():
     octave("""
-      x = zeros (2 ^ 16 + 1, 2 ^ 15, "uint8");
+      x = zeros (50000, 43001, "uint8");
       x(end, 2) = 7; x(3, end) = 9;
       y = TF_Op ("Identity").call (x);
       assert ({size(y), y(end, 2), y(3, end), nnz(y)}, {size(x), 7, 9, 2});

@@ -24,18 +24,16 @@ function [args, repeat_size] = send_call (link, name, serial, handle, args, ...
   else
     kind = 2 + on_disk;
     body = "";
-    mask = umask (77);
-    unwind_protect
-      try
-        ## Appending writes in place, not through a second file.
-        save ("-binary", "-append", ...
-              sprintf ("%s/request-%d", link.spools{kind-1}, serial), "args");
-      catch
-        ## The core finds the file missing or short, and says what to do.
-      end_try_catch
-    unwind_protect_cleanup
-      umask (mask);
-    end_unwind_protect
+    try
+      ## Only the owner can read what mkstemp makes, and appending keeps that.
+      [fid, file] = mkstemp (sprintf ("%s/request-%d.XXXXXX", ...
+                                      link.spools{kind-1}, serial));
+      fclose (fid);
+      body = file(end-5:end);
+      save ("-binary", "-append", file, "args");
+    catch
+      ## The core finds the file missing or short, and says what to do.
+    end_try_catch
   endif
   fputs (link.out, [typecast([serial, kind, handle, numel(body)], "char"), ...
                     name, "\0", pwd, "\0", body]);

@@ -1,7 +1,9 @@
 """Checks of plain arguments, in the forms that Python and Octave give them."""
 
+import contextlib
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +13,9 @@ from pytf.base import caller
 from pytf.base.errors import InvalidArgumentError
 
 Wanted = TypeVar("Wanted")
+
+# No NUL, and no surrogates but those that stand for undecodable bytes
+_PATH = "[^\0\ud800-\udc7f\udd00-\udfff]{1,4096}"
 
 
 def wrong(what: str, wanted: str, value: object) -> InvalidArgumentError:
@@ -88,7 +93,8 @@ def as_bytes(value: object, what: str) -> bytes:
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, str):
-        return value.encode(errors="surrogateescape")
+        with contextlib.suppress(UnicodeError):
+            return value.encode(errors="surrogateescape")
     if isinstance(value, np.ndarray) and (value.dtype == np.uint8 or not value.size):
         return value.tobytes()
     raise wrong(what, "serialized bytes (uint8 in Octave)", value)
@@ -96,7 +102,7 @@ def as_bytes(value: object, what: str) -> bytes:
 
 def as_path(value: object, what: str) -> Path:
     """An absolute path. A relative one starts from the caller's current folder."""
-    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+    if not isinstance(value, str | os.PathLike) or not re.fullmatch(_PATH, str(value)):
         raise wrong(what, "a path", value)
     joined = os.path.join(caller.current().folder, os.path.expanduser(value))
     return Path(os.path.realpath(joined))

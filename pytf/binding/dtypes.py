@@ -74,10 +74,6 @@ _BY_NAME |= {
 FLOAT, INT32, STRING, INT64, RESOURCE = (_BY_CODE[code] for code in (1, 3, 7, 9, 20))
 
 
-def is_reference(code: int) -> bool:
-    return code > _REFERENCE_OFFSET
-
-
 def from_code(code: int) -> DataType:
     """The type of a tensor's values. A reference type counts as the type that it refers to."""
     code %= _REFERENCE_OFFSET

@@ -114,11 +114,10 @@ def _for_mat(value: Any) -> Any:
         return value.astype(np.result_type(value.dtype, np.float64))
     if not value.dtype.hasobject:
         return in_octave_class(value)
-    try:
-        texts = np.fromiter((text.decode() for text in value.flat), object).reshape(value.shape)
-    except UnicodeDecodeError:
-        raise InvalidArgumentError("a MAT file cannot hold a string that is not UTF-8; use .npz") from None
-    return texts if texts.ndim else texts.item()
+    if any(b"\0" in text for text in value.flat):
+        raise InvalidArgumentError("a MAT file cannot hold a string with NUL in it; use .npz")
+    # Octave counts a string's length in bytes, and would cut one that is given as characters.
+    return value if value.ndim else value.item()
 
 
 def _write_mat(file: BinaryIO, results: Results) -> None:

@@ -22,7 +22,7 @@ MOST_REPLY_BYTES = 4096 - REPLY.size
 
 class Request(enum.IntEnum):
     CALL = 1  # then name, NUL, Octave's folder, NUL and the saved arguments
-    CALL_FROM_RAM = 2  # the arguments are in a file instead
+    CALL_FROM_RAM = 2  # the last six letters of a file's name, in place of the arguments
     CALL_FROM_DISK = 3
     RELEASE = 4
     CANCEL = 5

@@ -6,6 +6,7 @@ oct2py carries a numbered slot in place of each. inst/__pytf_relay__.m is the ot
 
 import functools
 import os
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +23,8 @@ from pytf.link.server import Server
 from pytf.link.spool import Janitor, Spool
 
 _SLOT = "pytf_slot__"
+# If Python is killed, Octave would leave a file of its variables in the current folder.
+_NO_DUMP = "crash_dumps_octave_core (false);"
 
 
 def _mapped(value: Any, swap: Callable[[Any], Any]) -> Any:
@@ -156,11 +159,14 @@ def _hosted_class(base: type) -> type:
 
 
 @functools.cache
-def _tidy_after_default_session() -> Janitor:
+def _tidy_after_default_session(is_ours: bool) -> Janitor:
     """Importing oct2py starts an Octave of its own."""
     import oct2py
 
-    return Janitor(_temporary_folders(oct2py.octave) if hasattr(oct2py, "octave") else [])
+    default = getattr(oct2py, "octave", None)
+    if is_ours and default:
+        default.eval(_NO_DUMP)
+    return Janitor(_temporary_folders(default) if default else [])
 
 
 @labelled
@@ -174,11 +180,12 @@ def octave(existing: Any = None) -> Any:
     ...     oc.eval("model.predict ([1 2 3]);", nout=1)
     array([[ 3.,  7., 13.]], dtype=float32)
     """
+    is_first = "oct2py" not in sys.modules
     # Without a screen, Octave complains each time that oct2py asks for its version.
     with silenced():
         import oct2py
 
-    _tidy_after_default_session()
+    _tidy_after_default_session(is_first)
     session = existing
     if existing is None:
         try:
@@ -186,8 +193,7 @@ def octave(existing: Any = None) -> Any:
                 session = oct2py.Oct2Py()
         except oct2py.Oct2PyError as problem:
             raise UnavailableError(f"cannot start Octave; is it on the PATH? ({problem})") from None
-        # If Python is killed, Octave would leave a file of its variables in the current folder.
-        session.eval("sighup_dumps_octave_core (false);")
+        session.eval(_NO_DUMP)
     elif not isinstance(existing, oct2py.Oct2Py):
         raise wrong("the argument", "an oct2py.Oct2Py", existing)
     if not hasattr(type(session), "_pytf"):

@@ -173,7 +173,7 @@ class Server:
         buffer, is_inline = bytearray(saved), frame.kind in (Request.CALL, Request.REPEAT)
         on_disk = frame.kind == Request.CALL_FROM_DISK
         try:
-            data = buffer if is_inline else self.spool.read_request(reader.serial, on_disk)
+            data = buffer if is_inline else self.spool.read_request(reader.serial, saved, on_disk)
             arguments = octave_reader.read(data, self.handles.get)
         except DataLossError:
             if is_inline:

@@ -54,8 +54,9 @@ class Spool:
         self._shared = _open_private(self.ram / "reply")
         self._shared_size = 0
 
-    def read_request(self, serial: int, on_disk: bool) -> Any:
-        path = f"{self.disk if on_disk else self.ram}/request-{serial}"
+    def read_request(self, serial: int, ending: bytes, on_disk: bool) -> Any:
+        suffix = ending.decode() if ending.isalnum() else ""
+        path = f"{self.disk if on_disk else self.ram}/request-{serial}.{suffix}"
         try:
             file = os.open(path, os.O_RDONLY)
         except FileNotFoundError:

@@ -35,16 +35,20 @@ _PLAIN = (np.ndarray, OctaveArray)
 _MOST_ROWS_SHOWN = 24
 
 
-def _inputs(model: "TFModel", arguments: list[Any]) -> int:
-    if not any(isinstance(argument, str) for argument in arguments):
-        return len(arguments)
+def _input_count(model: "TFModel", arguments: list[Any]) -> int:
     # The model may be a proxy, to which the arrays should not travel twice.
-    return model._input_count([0 if isinstance(a, np.ndarray) else a for a in arguments])
+    return model._input_count([0 if isinstance(each, np.ndarray) else each for each in arguments])
+
+
+def _inputs(model: "TFModel", arguments: list[Any]) -> int:
+    """The options start at the first string that is not needed as an input."""
+    strings = [position for position, each in enumerate(arguments) if isinstance(each, str)]
+    count = _input_count(model, arguments) if strings else 0
+    return next((position for position in strings if position >= count), len(arguments))
 
 
 def _inputs_and_names(model: "TFModel", arguments: list[Any]) -> int:
-    has_format = len(arguments) > 3 and isinstance(arguments[-2], str) and arguments[-2].lower() == "format"
-    return len(arguments) - 2 * (has_format and _inputs(model, arguments) < len(arguments) - 2)
+    return _input_count(model, arguments) + 1
 
 
 class TFModel(Object):

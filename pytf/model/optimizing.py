@@ -18,7 +18,7 @@ from pytf.base.errors import CancelledError, Error, FailedPreconditionError, lis
 from pytf.base.tables import Text, table
 from pytf.binding.tensors import Array
 from pytf.convert.cache import Entry
-from pytf.model.engines.base import Engine
+from pytf.model.engines.base import Engine, Variants
 from pytf.model.engines.source import Source
 from pytf.model.engines.tensorflow import SessionEngine
 from pytf.model.subject import Subject
@@ -81,7 +81,7 @@ class Guarded:
         return expected
 
 
-def _variants(name: str, source: Source) -> dict[str, Engine]:
+def _variants(name: str, source: Source) -> Variants:
     return importlib.import_module(f"pytf.model.engines.{name}").variants(source)
 
 
@@ -103,7 +103,7 @@ def named_engine(subject: Subject, wanted: object) -> Engine:
         if reason := obstacle(subject):
             raise FailedPreconditionError(reason)
         source = Source(subject)
-        return Guarded(next(iter(_variants(name, source).values())), source)
+        return Guarded(next(iter(_variants(name, source).values()))(), source)
     except Error as error:
         raise type(error)(f"the engine '{name}' cannot run this model: {error.reason}") from None
 
@@ -148,8 +148,9 @@ def _trial(source: Source, arrays: list[Array]) -> tuple[dict[str, Any], Engine]
     rejected = []
     for name in ENGINES:
         try:
-            for variant, engine in _variants(name, source).items():
+            for variant, make in _variants(name, source).items():
                 caller.checkpoint()
+                engine = make()
                 if name != "tensorflow" and not all(agree(engine.run(x), y) for x, y in cases):
                     raise FailedPreconditionError("its results differ from TensorFlow's")
                 right[name, variant] = engine
@@ -182,7 +183,7 @@ def optimize(subject: Subject, arrays: list[Array]) -> tuple[Engine, Text]:
         (folder / "choice.json").write_text(json.dumps(choice))
 
     choice = json.loads((entry.get(decide) / "choice.json").read_bytes())
-    engine = engines[0] if engines else _variants(choice["engine"], source)[choice["variant"]]
+    engine = engines[0] if engines else _variants(choice["engine"], source)[choice["variant"]]()
     if engine.name != "tensorflow":
         # A cached choice is checked again, on its first call.
         engine = Guarded(engine, source, arrays if engines else None)

@@ -35,9 +35,9 @@ class Inputs:
         return self.ports
 
     def count_in(self, arguments: Sequence[Any]) -> int:
-        """How many of Octave's arguments are inputs. Whatever follows starts with a string."""
-        count = 1 if arguments and isinstance(arguments[0], Mapping) else len(self._ports_for(arguments))
-        return count + len(list(itertools.takewhile(lambda a: not isinstance(a, str), arguments[count:])))
+        """How many of these arguments the inputs take up."""
+        by_key = arguments and isinstance(arguments[0], Mapping)
+        return 1 if by_key else len(self._ports_for(arguments))
 
     def is_by_key(self, given: Sequence[Any]) -> bool:
         if len(given) != 1:

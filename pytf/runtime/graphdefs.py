@@ -9,15 +9,15 @@ from pytf.runtime import opdefs
 VARIABLE_OPS = {"VarHandleOp", "VariableV2", "Variable"}
 CALL_OPS = {"PartitionedCall", "StatefulPartitionedCall"}
 
-# Ops that TensorFlow marks stateful, but whose results depend only on their inputs and on the
-# current weights and tables.
+# Ops that TensorFlow marks stateful, but that leave weights and tables as they are, and whose
+# results depend on nothing else.
 _READ_ONLY = VARIABLE_OPS | CALL_OPS | {
     "Assert", "Case", "CheckNumerics", "CheckNumericsV2", "If", "While", "BatchFunction",
     "ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape", "VarIsInitializedOp",
     "DisableCopyOnRead", "IsVariableInitialized", "RefIdentity", "RefSwitch", "RefEnter",
     "HashTable", "HashTableV2", "MutableHashTable", "MutableHashTableV2", "MutableDenseHashTableV2",
     "LookupTableFind", "LookupTableFindV2", "LookupTableSize", "LookupTableSizeV2",
-    "LookupTableExport", "LookupTableExportV2",
+    "LookupTableExport", "LookupTableExportV2", "SaveV2", "MergeV2Checkpoints",
 }  # fmt: skip
 _PER_RUN_STATE = ("TensorArray", "Stack", "TensorList")
 

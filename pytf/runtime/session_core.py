@@ -100,6 +100,8 @@ class SessionCore:
         self.target = "" if is_empty(target) else as_text(target, "Target")
         if self.target:
             _check_reachable(self.target)
+            # A server has its own threads.
+            config.use_per_session_threads = False
         self.native = _new_session(graph, config, self.target)
         graph.session_device_types |= {device.type for device in self.devices()}
         # Handing a run to the thread pool costs several times what a small model does.

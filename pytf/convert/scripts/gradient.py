@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.ops.handle_data_util import copy_handle_data
 
 from pytf.base.errors import UnimplementedError
 
@@ -27,6 +28,14 @@ def _register(name: str, uses: dict[str, Any], graph: Any) -> None:
         return [next(results) if present else None for present in use["present"]]
 
 
+def _describe_loop_outputs(graph: Any) -> None:
+    """Importing a loop loses what its variables hold, which its gradient needs to know."""
+    for op in graph.get_operations():
+        if op.type in ("While", "StatelessWhile"):
+            for source, result in zip(op.inputs, op.outputs, strict=True):
+                copy_handle_data(source, result)
+
+
 def _blocker(x: Any, y: Any) -> str:
     """The op nearest to the output, on the way from x, that lets no gradient through."""
     after_x, pending = set(), list(x.consumers())
@@ -47,6 +56,7 @@ def convert(folder: Path, source: str, result: str, custom: dict[str, Any]) -> N
     graph_def = tf.compat.v1.GraphDef.FromString((folder / "given").read_bytes())
     with tf.Graph().as_default() as graph:
         tf.graph_util.import_graph_def(graph_def, name="")
+        _describe_loop_outputs(graph)
         for name, uses in custom.items():
             _register(name, uses, graph)
         x, y = graph.get_tensor_by_name(source), graph.get_tensor_by_name(result)

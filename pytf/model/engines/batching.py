@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from pytf.base.errors import Error, InvalidArgumentError, listed
-from pytf.binding import dtypes
-from pytf.binding.capi import tf
 from pytf.binding.tensors import Array
 from pytf.model.subject import Subject
 from pytf.runtime import function, graphdefs
@@ -17,14 +15,16 @@ _MOST_WAITING_BATCHES = 1000
 def _captured(subject: Subject) -> list[Endpoint]:
     """The weights and tables, which a function must be handed."""
     graph, plan = subject.graph, subject.plan
-    captured = []
-    for node in graphdefs.needed_for(graph.graph_def(), plan.fetches, plan.feeds):
-        if node.op in graphdefs.VARIABLE_OPS or (not node.input and "Table" in node.op):
-            endpoint = graph.endpoint(node.name)
-            if dtypes.is_reference(tf.OperationOutputType(endpoint.output)) and "Table" in node.op:
-                raise InvalidArgumentError(f"MaxBatchSize cannot batch the old-style table '{node.name}'")
-            captured.append(endpoint)
-    return captured
+    needed = graphdefs.needed_for(graph.graph_def(), plan.fetches, plan.feeds)
+    # A function cannot take a TensorFlow 1 variable, but it can take the value read from one.
+    old_style = {node.name for node in needed if node.op in ("VariableV2", "Variable")}
+    return [
+        graph.endpoint(node.name)
+        for node in needed
+        if node.op == "VarHandleOp"
+        or (not node.input and "Table" in node.op)
+        or (node.op == "Identity" and graphdefs.node_name(node.input[0]) in old_style)
+    ]
 
 
 class BatchingEngine:

@@ -1,6 +1,6 @@
 """A second session, on the frozen graph. With constant weights, TensorFlow can fold and fuse."""
 
-from pytf.model.engines.base import Engine
+from pytf.model.engines.base import Variants
 from pytf.model.engines.source import Source
 from pytf.model.engines.tensorflow import threadings
 from pytf.runtime.graph_core import GraphCore
@@ -9,7 +9,7 @@ from pytf.runtime.session import TF_Session
 from pytf.runtime.session_core import SessionCore
 
 
-def variants(source: Source) -> dict[str, Engine]:
+def variants(source: Source) -> Variants:
     graph = GraphCore()
     graph.import_def(source.frozen)
     plan = Plan(graph, source.subject.flat_inputs(), source.subject.flat_outputs())

@@ -1,5 +1,6 @@
 """ONNX Runtime, on the frozen graph converted by tf2onnx."""
 
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from pytf.base.errors import UnimplementedError
 from pytf.binding import dtypes, library
 from pytf.binding.tensors import Array, row_major
 from pytf.convert.cache import Entry
-from pytf.model.engines.base import Engine
+from pytf.model.engines.base import Variants
 from pytf.model.engines.source import Source
 
 _FATAL_ONLY = 4
@@ -27,35 +28,37 @@ def runtime() -> Any:
     return onnxruntime
 
 
+def _refusal(problem: Exception) -> UnimplementedError:
+    """ONNX Runtime's errors have no base class of their own."""
+    return UnimplementedError(" ".join(str(problem).rpartition(" failed:")[2].split()))
+
+
 class OnnxEngine:
     name = "onnx"
 
     def __init__(self, file: Path, inputs: list[str], outputs: list[str], threads: int) -> None:
-        self._file, self._inputs, self._outputs, self._threads = file, inputs, outputs, threads
-        self._session: Any = None
-
-    def _start(self) -> Any:
+        self._inputs, self._outputs = inputs, outputs
         options = runtime().SessionOptions()
         options.log_severity_level = _FATAL_ONLY
-        options.intra_op_num_threads = self._threads
+        options.intra_op_num_threads = threads
         # Threads that spin on after a run would take a core from Octave.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        session = runtime().InferenceSession(self._file, options, providers=["CPUExecutionProvider"])
-        self._used = {given.name for given in session.get_inputs()}
-        self._session = session
-        return session
+        try:
+            self._session = runtime().InferenceSession(file, options, ["CPUExecutionProvider"])
+        except Exception as problem:
+            raise _refusal(problem) from None
+        self._used = {given.name for given in self._session.get_inputs()}
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         try:
-            session = self._session or self._start()
             pairs = zip(self._inputs, arrays, strict=True)
             feeds = {name: row_major(array) for name, array in pairs if name in self._used}
-            return [np.asarray(result) for result in session.run(self._outputs, feeds)]
-        except Exception as problem:  # ONNX Runtime's errors have no base class of their own.
-            raise UnimplementedError(" ".join(str(problem).split())) from None
+            return [np.asarray(result) for result in self._session.run(self._outputs, feeds)]
+        except Exception as problem:
+            raise _refusal(problem) from None
 
 
-def variants(source: Source) -> dict[str, Engine]:
+def variants(source: Source) -> Variants:
     installation.require_extra("onnx", "it")
     subject = source.subject
     ports = (*subject.signature.inputs, *subject.signature.outputs)
@@ -64,11 +67,11 @@ def variants(source: Source) -> dict[str, Engine]:
     inputs, outputs = subject.flat_inputs(), subject.flat_outputs()
     folder = Entry("onnx", [source.key], ["tensorflow", "tf2onnx"]).get(
         lambda draft: source.convert(
-            "to_onnx", draft, source.frozen.SerializeToString(), inputs=inputs, outputs=outputs
+            "to_onnx", draft, source.with_whole_loops().SerializeToString(), inputs=inputs, outputs=outputs
         )
     )
     threads = source.config.intra_op_parallelism_threads
     return {
-        label: OnnxEngine(folder / "model.onnx", inputs, outputs, count)
+        label: functools.partial(OnnxEngine, folder / "model.onnx", inputs, outputs, count)
         for label, count in {"all threads": threads, "one thread": 1}.items()
     }

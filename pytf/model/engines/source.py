@@ -42,6 +42,13 @@ class Source:
             raise type(self._frozen_or_error)(self._frozen_or_error.reason)
         return self._frozen_or_error
 
+    def with_whole_loops(self) -> Message:
+        """The frozen graph, with loops that TensorFlow will not break up into Switch and Merge."""
+        graph_def = graphdefs.assembled(self.frozen.node, self.frozen)
+        for node in graphdefs.with_bodies(graph_def.node, graph_def.library):
+            graphdefs.drop_attrs(node, "_lower_using_switch_merge")
+        return graph_def
+
     @functools.cached_property
     def _frozen_or_error(self) -> Message | Error:
         """A failure is kept too, so that each engine does not wait for it again."""

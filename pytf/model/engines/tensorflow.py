@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pytf.binding.capi import Owned
 from pytf.binding.tensors import Array
-from pytf.model.engines.base import Engine
+from pytf.model.engines.base import Variants
 from pytf.runtime.plan import Plan
 from pytf.runtime.session import TF_Session
 from pytf.runtime.session_core import run_options
@@ -24,12 +24,12 @@ class SessionEngine:
         return self._session._core.run(self._plan, arrays, self._options)
 
 
-def threadings(session: TF_Session, plan: Plan, name: str) -> dict[str, Engine]:
+def threadings(session: TF_Session, plan: Plan, name: str) -> Variants:
     return {
-        "ops in turn": SessionEngine(session, plan, run_options(in_caller=True), name),
-        "ops side by side": SessionEngine(session, plan, run_options(in_caller=False), name),
+        "ops in turn": lambda: SessionEngine(session, plan, run_options(in_caller=True), name),
+        "ops side by side": lambda: SessionEngine(session, plan, run_options(), name),
     }
 
 
-def variants(source: "Source") -> dict[str, Engine]:
+def variants(source: "Source") -> Variants:
     return threadings(source.subject.session, source.subject.plan, "tensorflow")

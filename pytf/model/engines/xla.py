@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pytf.base.errors import ResourceExhaustedError
 from pytf.binding.tensors import Array
-from pytf.model.engines.base import Engine
+from pytf.model.engines.base import Variants
 from pytf.model.engines.source import Source
 from pytf.runtime import function
 from pytf.runtime.graph_core import GraphCore
@@ -20,7 +20,7 @@ class XlaEngine:
 
     def __init__(self, source: Source) -> None:
         graph = GraphCore()
-        graph.import_def(source.frozen)
+        graph.import_def(source.with_whole_loops())
         feeds = source.subject.flat_inputs()
         inputs = [graph.endpoint(name) for name in feeds]
         outputs = [graph.endpoint(name) for name in source.subject.flat_outputs()]
@@ -46,5 +46,5 @@ class XlaEngine:
         return self._core.run(self._plan, arrays)
 
 
-def variants(source: Source) -> dict[str, Engine]:
-    return {"": XlaEngine(source)}
+def variants(source: Source) -> Variants:
+    return {"": lambda: XlaEngine(source)}
