@@ -11,10 +11,14 @@ random = np.random.default_rng(0)
     ("name", "shape"), [("dense", (3, 3)), ("conv", (3, 6, 5, 2)), ("lstm", (3, 4, 3)), ("custom_gradient", (2, 3)), ("tf1", (2, 2))]
 )
 def test_derivatives_agree_with_gradient_tape(tf, zoo, load, name, shape):
-    stock, x = tf.saved_model.load(zoo / name), tf.constant(random.normal(size=shape), "float32")
+    import keras
+
+    # A tape cannot go through a loaded SavedModel's loop, so the LSTM comes from its Keras file.
+    stock = keras.models.load_model(zoo / "lstm.keras") if name == "lstm" else tf.saved_model.load(zoo / name)
+    x = tf.constant(random.normal(size=shape), "float32")
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(x)
-        (y,) = stock.signatures["serving_default"](x=x).values()
+        (y,) = [stock(x)] if name == "lstm" else stock.signatures["serving_default"](x=x).values()
     weights, model = random.normal(size=y.shape).astype("float32"), load(name)
     slope, output = model.gradient(x.numpy())
     assert slope.any()

@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import shutil
@@ -104,6 +105,7 @@ def test_a_dask_cluster_gives_the_serial_results(cluster):
     lazy = dask.array.from_array(x, (50, 3)).map_blocks(model.predict, dtype="float32")
     np.testing.assert_array_equal(cluster.compute(lazy).result(), model.predict(x))
     model.close()
+    gc.collect()
     eventually(lambda: not any(plugins(cluster).values()))
     octave(f"""
       model = TFModel (__tf_test_model__ ()); x = rand (50, 3);

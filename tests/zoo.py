@@ -137,7 +137,9 @@ def keras_models():
     np.savez("dense.npz", x=x, y=dense(x), hidden=dense.layers[0](x))
 
     def exported(name, shape, *stack):
-        keras.Sequential([keras.Input(shape, name="x"), *stack]).export(name, verbose=False)
+        model = keras.Sequential([keras.Input(shape, name="x"), *stack])
+        model.export(name, verbose=False)
+        model.save(f"{name}.keras")
 
     exported("linear", [3], layers.Dense(2, name="only"))
     exported("conv", [6, 5, 2], layers.Conv2D(3, 2, activation="tanh"), layers.MaxPool2D(), layers.Flatten(), layers.Dense(2))

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from pytf.binding import library
 from pytf.binding.status import error_from
@@ -134,6 +134,10 @@ _SIGNATURES = {
 _spare_statuses: list[int] = []
 
 
+def raise_status(status: "Owned") -> NoReturn:
+    raise error_from(tf.GetCode(status), tf.Message(status).decode(errors="replace"))
+
+
 def _checked(function: Callable[..., Any], after_status: int) -> Callable[..., Any]:
     new_status, get_code = tf.NewStatus, tf.GetCode
 
@@ -146,10 +150,8 @@ def _checked(function: Callable[..., Any], after_status: int) -> Callable[..., A
             result = function(*arguments[:-after_status], status, *arguments[-after_status:])
         else:
             result = function(*arguments, status)
-        if code := get_code(status):
-            message = tf.Message(status).decode(errors="replace")
-            tf.DeleteStatus(status)
-            raise error_from(code, message)
+        if get_code(status):
+            raise_status(Owned(status, tf.DeleteStatus))
         _spare_statuses.append(status)
         return result
 
@@ -159,8 +161,8 @@ def _checked(function: Callable[..., Any], after_status: int) -> Callable[..., A
 class _Functions:
     """Binds each function at its first use, so the library loads only when it is needed."""
 
-    def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
+    def __init__(self, prefix: str, checks: bool = True) -> None:
+        self._prefix, self._checks = prefix, checks
 
     def __getattr__(self, name: str) -> Any:
         if self._prefix + name not in _SIGNATURES:
@@ -169,8 +171,9 @@ class _Functions:
         releasing, keeping = library.load()
         function: Any = (releasing if "slow" in result else keeping)[self._prefix + name]
         function.restype = _TYPES[result[-1]]
-        function.argtypes = [_TYPES[argument] for argument in arguments]
-        if "status" in arguments:
+        if self._checks:
+            function.argtypes = [_TYPES[argument] for argument in arguments]
+        if self._checks and "status" in arguments:
             function = _checked(function, arguments[::-1].index("status"))
         setattr(self, name, function)
         return function
@@ -178,15 +181,19 @@ class _Functions:
 
 tf = _Functions("TF_")
 tfe = _Functions("TFE_")
+# Twice as quick, for the path of every run. A pointer must be a c_void_p or an Owned, never an
+# int, and the caller supplies any status.
+unchecked = _Functions("TF_", checks=False)
 
 
 class Owned:
     """A native pointer that is freed with its last reference. Pass it wherever one is wanted."""
 
-    __slots__ = ("_as_parameter_", "_free", "_needs", "_process")
+    __slots__ = ("_as_parameter_", "_free", "_needs", "_process", "pointer")
 
     def __init__(self, pointer: int, free: Callable[[int], None], needs: object = None) -> None:
-        self._as_parameter_ = pointer
+        self.pointer = pointer
+        self._as_parameter_ = ctypes.c_void_p(pointer)
         self._free = free
         self._needs = needs
         self._process = os.getpid()
@@ -196,7 +203,7 @@ class Owned:
         def __del__(self, getpid=os.getpid, is_exiting=sys.is_finalizing):
             # A forked child must leave its parent's objects alone: their threads are gone.
             if self._process == getpid() and not is_exiting():
-                self._free(self._as_parameter_)
+                self._free(self.pointer)
 
 
 def buffer_of(data: bytes) -> Owned:
@@ -208,7 +215,7 @@ def empty_buffer() -> Owned:
 
 
 def contents(buffer: Owned) -> bytes:
-    fields = _Buffer.from_address(buffer._as_parameter_)
+    fields = _Buffer.from_address(buffer.pointer)
     return ctypes.string_at(fields.data, fields.length) if fields.length else b""
 
 

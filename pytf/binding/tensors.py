@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytf.base import caller
 from pytf.base.errors import ResourceExhaustedError
 from pytf.binding import dtypes, eager, protos
-from pytf.binding.capi import Owned, buffer_of, tf
+from pytf.binding.capi import Owned, buffer_of, tf, unchecked
 from pytf.binding.dtypes import DataType
 
 Array = NDArray[Any]
@@ -29,7 +30,7 @@ def _dims(shape: tuple[int, ...]) -> "ctypes.Array[ctypes.c_int64]":
 
 
 # One type for every size, since ctypes would make and keep a class for each.
-_memory_at = (ctypes.c_char * 2**47).from_address
+memory_at = (ctypes.c_char * 2**47).from_address
 
 
 def to_proto(array: Array, dtype: DataType) -> protos.Message:
@@ -64,6 +65,8 @@ def to_tensor(array: Array, dtype: DataType) -> int:
     It is always a copy, since a graph may keep what it is fed, in a variable for example.
     """
     if dtype is dtypes.STRING:
+        # A string may be a relative path, for an op to open.
+        caller.current().enter_folder()
         # Strings set in an allocated tensor would never be freed; a parsed tensor owns its own.
         return from_proto(to_proto(array, dtype))
     size = array.nbytes
@@ -78,7 +81,7 @@ def to_tensor(array: Array, dtype: DataType) -> int:
     if size < _LARGE:
         _copy_small(data, array.tobytes(), size)
     else:
-        np.ndarray(array.shape, array.dtype, _memory_at(data))[...] = array
+        np.ndarray(array.shape, array.dtype, memory_at(data))[...] = array
     return tensor
 
 
@@ -110,32 +113,39 @@ def _transposed(block: Array, order: Array, dtype: DataType) -> int:
 
 def to_array(tensor: int) -> Array:
     """The value of a tensor, as an array that nothing else refers to. The tensor is consumed."""
-    adopted = False
+    return take_array(ctypes.c_void_p(tensor), dtypes.from_code(tf.TensorType(tensor)))
+
+
+def take_array(tensor: ctypes.c_void_p, dtype: DataType) -> Array:
+    """As `to_array`, and the pointer is set to null."""
+    api = unchecked
     try:
-        dtype = dtypes.from_code(tf.TensorType(tensor))
-        get_dim = tf.Dim
-        shape = [get_dim(tensor, axis) for axis in range(tf.NumDims(tensor))]
-        count = math.prod(shape)
-        size = count * dtype.numpy.itemsize
-        if not size:
+        rank = api.NumDims(tensor)
+        if rank == 2:
+            shape: Any = api.Dim(tensor, 0), api.Dim(tensor, 1)
+        else:
+            shape = [api.Dim(tensor, axis) for axis in range(rank)]
+        if 0 in shape:
             return np.empty(shape, dtype.numpy)
+        data = api.TensorData(tensor)
         if dtype is dtypes.STRING:
-            return np.fromiter(_strings(tensor, count), object, count).reshape(shape)
-        memory = _memory_at(tf.TensorData(tensor))
+            count = math.prod(shape)
+            return np.fromiter(_strings(data, count), object, count).reshape(shape)
+        memory = memory_at(data)
         view: Array = np.ndarray(shape, dtype.numpy, memory)
         # TF_TensorMaybeMove says whether a variable or a constant shares the buffer.
-        if size < _LARGE or not tf.TensorMaybeMove(tensor):
+        if view.nbytes < _LARGE or not api.TensorMaybeMove(tensor):
             return view.copy()
-        adopted = True
-        memory.__dict__["owner"] = Owned(tensor, tf.DeleteTensor)
+        pointer, tensor.value = tensor.value or 0, None
+        memory.__dict__["owner"] = Owned(pointer, tf.DeleteTensor)
         return view
     finally:
-        if not adopted:
-            tf.DeleteTensor(tensor)
+        # In this order, an interrupt can at worst leak the tensor, never free it twice.
+        doomed, tensor.value = tensor.value, None
+        tf.DeleteTensor(doomed)
 
 
-def _strings(tensor: int, count: int) -> list[bytes]:
-    first = tf.TensorData(tensor)
+def _strings(first: int, count: int) -> list[bytes]:
     if count <= _FEW_STRINGS:
         return [
             ctypes.string_at(tf.StringGetDataPointer(string), tf.StringGetSize(string))

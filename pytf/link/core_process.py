@@ -3,14 +3,14 @@
 It greets Octave on standard output with its version and folders, or says why it cannot start.
 """
 
+import contextlib
 import faulthandler
+import functools
 import os
 import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from typing import Any
 
 from pytf.base import installation
 from pytf.base.errors import Error
@@ -28,18 +28,10 @@ def _detach() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
-def _follower(octave: int) -> Callable[[Any], None]:
-    """Keep this process in Octave's folder, for ops that open files."""
+def _enter(octave: int, last_known: str) -> None:
     # A repeated call does not say its folder again, but Linux can.
-    live = f"/proc/{octave}/cwd" if sys.platform == "linux" else None
-
-    def follow(frame: Any) -> None:
-        try:  # noqa: SIM105 (suppress would cost as much again)
-            os.chdir(live or frame.folder)
-        except OSError:
-            pass
-
-    return follow
+    with contextlib.suppress(OSError):
+        os.chdir(f"/proc/{octave}/cwd" if sys.platform == "linux" else last_known)
 
 
 def _is_running(process: int) -> bool:
@@ -70,7 +62,7 @@ def main(octave: int) -> None:
         doctor.this_core.update(log=str(spool.disk / "log"), reason=os.environ["PYTF_CHOSEN_AS"])
         log = os.open(spool.disk / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         server = Server(spool, watched="PYTF_WATCHED" in os.environ)
-        server.follow_folder = _follower(octave)
+        server.enter_folder = functools.partial(_enter, octave)
         fields = ["pytf core", installation.version(), os.getpid(), spool.disk, spool.ram, ""]
         os.write(1, os.fsencode("\0" + "\0".join(map(str, fields))))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -1,6 +1,8 @@
 """Requests from Octave, cut out of the byte stream and decoded."""
 
 import os
+import select
+import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +11,8 @@ import numpy as np
 from pytf.link import frames
 from pytf.link.frames import Request
 from pytf.link.octave_reader import MAGIC
+
+_AWAKE_SECONDS = 250e-6
 
 
 class Frame(NamedTuple):
@@ -27,6 +31,15 @@ class Stream:
         self._unread = b""
         self._repeat = Frame(Request.CANCEL, 0)
         self._serial = 0
+        self._in_loop = False
+        self._ready = select.poll()
+        self._ready.register(file, select.POLLIN)
+
+    def _stay_awake(self) -> None:
+        """Octave's next call in a loop is moments away, and waking up would slow it by a tenth."""
+        deadline = time.perf_counter() + _AWAKE_SECONDS
+        while not self._ready.poll(0) and time.perf_counter() < deadline:
+            os.sched_yield()
 
     def _read_more(self) -> None:
         self._unread += os.read(self._file, frames.MOST_REQUEST_BYTES)
@@ -50,8 +63,11 @@ class Stream:
     def next(self) -> tuple[int, Frame, bytes]:
         """The next request's serial, its frame, and the arguments that came in it."""
         if not self._unread:
+            if self._in_loop:
+                self._stay_awake()
             data = os.read(self._file, frames.MOST_REQUEST_BYTES)
-            if len(data) == self._repeat.size and data.startswith(MAGIC):
+            self._in_loop = len(data) == self._repeat.size and data.startswith(MAGIC)
+            if self._in_loop:
                 self._serial += 1
                 return self._serial, self._repeat, data
             self._unread = data

@@ -46,6 +46,9 @@ class _Reader(caller.Caller):
     def gave_up(self) -> bool:  # type: ignore[override]
         return self._server.awaited != self.serial
 
+    def enter_folder(self) -> None:
+        self._server.enter_folder(self.folder)
+
     def write(self, text: str) -> None:
         if self._server.watched is None:
             return super().write(text)
@@ -64,7 +67,7 @@ class Server:
         self.handles = Handles()
         # Functions that this link offers besides pytf's own, or in their place.
         self.extras: dict[str, Callable[..., Any]] = {"pytf.doctor": doctor.with_text}
-        self.follow_folder: Callable[[Frame], None] = lambda frame: None
+        self.enter_folder: Callable[[str], None] = lambda folder: None
         # The serial of the call that Octave waits for, or 0.
         self.awaited = 0
         self._stream = Stream(spool.requests)
@@ -149,7 +152,6 @@ class Server:
     def _answer(self, reader: _Reader, frame: Frame, saved: bytes) -> Any:
         serial = reader.serial
         try:
-            self.follow_folder(frame)
             prepared = reader.prepared.get(frame)
             if prepared and prepared.take(saved):
                 result = prepared.call(self.handles)
@@ -169,7 +171,9 @@ class Server:
         """None if the arguments did not fit in RAM, which Octave's `save` does not report."""
         if frame.size > frames.MOST_REQUEST_BYTES:
             raise ResourceExhaustedError(f"a frame may hold {frames.MOST_REQUEST_BYTES} bytes at most")
-        reader.folder = frame.folder
+        if reader.folder != frame.folder:
+            reader.folder = frame.folder
+            reader.enter_folder()
         buffer, is_inline = bytearray(saved), frame.kind in (Request.CALL, Request.REPEAT)
         on_disk = frame.kind == Request.CALL_FROM_DISK
         try:

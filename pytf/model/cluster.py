@@ -39,7 +39,7 @@ def _leave(client: Any, plugin: str, is_ours: bool) -> None:
     with contextlib.suppress(Exception):  # The cluster may have gone first.
         client.sync(client.unregister_worker_plugin, plugin, callback_timeout=CONNECT_SECONDS)
     if is_ours:
-        client.close()
+        client.close(timeout=CONNECT_SECONDS)
 
 
 class Deployment:

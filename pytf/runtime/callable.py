@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from pytf.arrays import shapes
+from pytf.arrays.octave import Cell
 from pytf.arrays.slots import Slot
 from pytf.base.checks import as_flag, as_list, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError, listed
@@ -29,7 +30,7 @@ def _pairs(value: Any, what: str) -> list[tuple[Any, Any]]:
     items = as_list(value)
     if all(isinstance(item, list | tuple) and len(item) == 2 for item in items):
         return [(first, second) for first, second in items]
-    if getattr(value, "shape", (1, len(items)))[1:] != (2,):
+    if (value.shape[1:] if isinstance(value, Cell) else (len(items),)) != (2,):
         raise wrong(what, "a struct (dict), or a list of pairs", value)
     return list(zip(items[: len(items) // 2], items[len(items) // 2 :], strict=True))
 

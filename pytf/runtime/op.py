@@ -94,7 +94,7 @@ class TF_Op(Object):
                 for (source, claim), dtype in zip(group, wanted, strict=True):
                     keep = keep or claim.firmness == inference.TENSOR
                     if isinstance(source, InEagerHandle) and source.dtype is dtype:
-                        handles.append(source.handle._as_parameter_)
+                        handles.append(source.handle.pointer)
                         continue
                     array = cast(source if isinstance(source, np.ndarray) else source.read(), dtype, label)
                     made.append(eager.handle_of(tensors.to_tensor(array, dtype)))

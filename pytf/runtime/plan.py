@@ -1,6 +1,6 @@
 """The feeds, fetches and targets of a run, looked up and checked once."""
 
-import ctypes
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from pytf.arrays.slots import Slot
 from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
 from pytf.base.tables import counted
-from pytf.binding.capi import output_array, pointer_array
+from pytf.binding.lane import Lane
 from pytf.binding.tensors import Array
 from pytf.runtime import graphdefs
 from pytf.runtime.graph_core import GraphCore, operation_name
@@ -42,14 +42,12 @@ class Plan:
         ]
         distinct = {endpoint.name: endpoint for endpoint in fed}
         self.has_repeats = len(distinct) < len(fed)
-        self.feed_types = [endpoint.dtype for endpoint in distinct.values()]
-        self.native_feeds = output_array([endpoint.output for endpoint in distinct.values()])
         # TensorFlow will not fetch the very tensor that is fed.
         fetched = [graph.echo(e) if e.name in distinct else e for e in fetched]
-        self.native_fetches = output_array([endpoint.output for endpoint in fetched])
-        self.native_targets = pointer_array(operations)
-        self.FeedTensors = ctypes.c_void_p * len(distinct)
-        self.FetchTensors = ctypes.c_void_p * len(fetched)
+        sides = [[(e.output, e.dtype) for e in side] for side in (distinct.values(), fetched)]
+        self.new_lane = functools.partial(Lane, sides[0], sides[1], operations)
+        self.idle_lanes: list[Lane] = []
+        self.does_nothing = not (fetched or operations)
         self._changes_state: bool | None = None
 
     def check_count(self, values: Sequence[Any]) -> None:

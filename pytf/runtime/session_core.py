@@ -12,7 +12,7 @@ from pytf.base.public import Record, Unsigned
 from pytf.binding import protos
 from pytf.binding.capi import Owned, buffer_of, tf
 from pytf.binding.protos import Message
-from pytf.binding.tensors import Array, to_array, to_tensor
+from pytf.binding.tensors import Array
 from pytf.runtime.graph_core import GraphCore
 from pytf.runtime.messages import message_from
 from pytf.runtime.plan import Plan
@@ -124,31 +124,16 @@ class SessionCore:
         """Run with arrays that already fit the plan's feeds."""
         if plan.has_repeats:
             arrays = plan.without_repeats(arrays)
-        fed, fetched = plan.FeedTensors(), plan.FetchTensors()
-        delete = tf.DeleteTensor
+        if plan.does_nothing:
+            return []
         try:
-            for position, dtype in enumerate(plan.feed_types):
-                fed[position] = to_tensor(arrays[position], dtype)
-            if len(fetched) or plan.targets:
-                tf.SessionRun(
-                    self.native, options or self.usual_options,
-                    plan.native_feeds, fed, len(fed),
-                    plan.native_fetches, fetched, len(fetched),
-                    plan.native_targets, len(plan.targets), metadata,
-                )  # fmt: skip
-        except BaseException:
-            for tensor in fetched:
-                delete(tensor)
-            raise
+            lane = plan.idle_lanes.pop()
+        except IndexError:
+            lane = plan.new_lane()
+        try:
+            results = lane.run(self.native, options or self.usual_options, metadata, arrays)
         finally:
-            for tensor in fed[:]:
-                delete(tensor)
             if self.watched and plan.changes_state(self.graph):
                 self.revision += 1
-        pending = iter(fetched[:])
-        try:
-            return list(map(to_array, pending))
-        except BaseException:
-            for tensor in pending:
-                delete(tensor)
-            raise
+        plan.idle_lanes.append(lane)
+        return results
