@@ -90,10 +90,10 @@ def start_up() -> Iterator[Result]:
 
 def _array_times(dtype: str, shape: tuple[int, ...], hosted: bool = False) -> list[float]:
     """From Octave, from Python, in stock TensorFlow, and through Octave's `save` and `load`."""
-    path, x = models.elementwise(dtype, len(shape)), np.ones(shape, dtype)
+    path, x = models.elementwise(dtype, len(shape)), (100 * np.random.default_rng(0).random(shape, 'float32')).astype(dtype)
     model, shell = pytf.TFModel(path), octave(hosted)
     shell.load("m", path)
-    values = f"ones ({list(shape) if len(shape) > 1 else [1, *shape]}, 'single')"
+    values = f"100 * rand ({list(shape) if len(shape) > 1 else [1, *shape]}, 'single')"
     shell.evaluate(f"x = {values} * (1 + 1i);" if "complex" in dtype else f"x = {OCTAVE_CLASS.get(dtype, dtype)} ({values});")
     with tempfile.TemporaryDirectory(dir=os.environ.get("PYTF_RAM_FOLDER", "/dev/shm")) as ram:
         times = seconds(

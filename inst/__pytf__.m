@@ -14,15 +14,10 @@
 
 function value = __pytf__ (name, handle, args)
 
-  persistent link = [];
-  persistent owner = 0;  # the process that may use the link; 0 in mid-call
-  persistent out = -1;
-  persistent out_name = "";
-  persistent serial = uint64 (0);
-  ## A call like the last one is sent as its arguments alone.
-  persistent last_name = "";
-  persistent last_handle = 0;
-  persistent last_size = -1;
+  ## OWNER is the process that may use the link, and 0 in mid-call.  A call like
+  ## the last one is sent as its arguments alone.
+  persistent link = [] owner = 0 out = -1 out_name = "" serial = uint64 (0) ...
+             last_name = "" last_handle = 0 last_size = -1;
 
   pid = getpid ();
   if (handle < 3 || owner != pid || ! strcmp (fopen (out), out_name))
@@ -51,7 +46,7 @@ function value = __pytf__ (name, handle, args)
   owner = 0;
   unwind_protect
     body = "";
-    if (sizeof (args) < 6000)
+    if (sizeof (args) < 12000)
       try
         body = save ("-binary", "-", "args");
       catch

@@ -24,7 +24,7 @@ edits = st.lists(st.tuples(st.integers(0, 10**4), st.binary(min_size=1, max_size
 
 
 def saved(value):
-    return b"".join(Writer(value, None).parts)
+    return b"".join(Writer(value, None).buffers())
 
 
 def damaged(data, changes, length):
@@ -37,7 +37,7 @@ def damaged(data, changes, length):
 
 @given(changes=edits, length=st.integers(0, 2000))
 def test_damaged_arguments(changes, length):
-    with contextlib.suppress(pytf.Error, octave_reader.CompactForm):
+    with contextlib.suppress(pytf.Error, octave_reader.SendAgain):
         assert octave_reader.read(damaged(saved(VALUE), changes, length), int) is not None
 
 

@@ -8,20 +8,23 @@
 function [args, repeat_size] = send_call (link, name, serial, handle, args, ...
                                           body, on_disk = false)
 
-  if (isempty (body) && ! all (cellfun ("isreal", args)))
-    args = plain_value (args, name, false, 0);
-  endif
-  if (isempty (body) && sizeof (args) < 6000)
-    body = save ("-binary", "-", "args");
+  count = numel (body);
+  if (! count)
+    if (! all (cellfun ("isreal", args)))
+      args = plain_value (args, name, false, 0);
+    endif
+    if (sizeof (args) < 12000)
+      body = save ("-binary", "-", "args");
+      count = numel (body);
+    endif
   endif
 
-  kind = 1;
-  repeat_size = -1;
-  if (! isempty (body) && numel (body) <= 12000)
-    if (any (strcmp (name, link.repeatable)))
-      repeat_size = numel (body);
-    endif
+  ## No frame may fill the smallest FIFO, or a dead core would block it.
+  if (count && count < 15000)
+    kind = 1;
+    repeat_size = count;
   else
+    repeat_size = -1;
     kind = 2 + on_disk;
     body = "";
     try

@@ -11,9 +11,11 @@ import numpy as np
 from pytf.binding import tensors
 from pytf.binding.capi import Output, Owned, output_array, pointer_array, raise_status, tf, unchecked
 from pytf.binding.dtypes import STRING, DataType
+from pytf.binding.reordering import copy_into
 from pytf.binding.tensors import Array
 
-_MOST_KEPT_BYTES = 1 << 14
+_MOST_KEPT_BYTES = 1 << 25
+_SMALL_BYTES = 1 << 18
 _NOTHING = np.empty((0,) * 9)
 
 
@@ -46,7 +48,7 @@ class Lane:
         )  # fmt: skip
         self._fed, self._feed_types = _items(fed), [dtype for _, dtype in feeds]
         self._fetched = list(zip(_items(fetched), (dtype for _, dtype in fetches), strict=True))
-        # Views of the small fed tensors, which the next run fills again
+        # Views of the fed tensors, which the next run fills again without page faults
         self._kept: list[Array] = [_NOTHING] * len(feeds)
         self._status = Owned(tf.NewStatus(), tf.DeleteStatus)
         held = self._fed + _items(fetched)
@@ -59,7 +61,10 @@ class Lane:
             array, kept = arrays[position], self._kept[position]
             # TF_TensorMaybeMove says whether the graph has held on to the last value.
             if array.shape == kept.shape and kept is not _NOTHING and api.TensorMaybeMove(tensor):
-                kept[...] = array
+                if kept.nbytes < _SMALL_BYTES:
+                    kept[...] = array
+                else:
+                    copy_into(kept, array)
             elif not self._replace(position, array):
                 passing.append(tensor)
         try:

@@ -3,6 +3,8 @@
 import ctypes
 import functools
 import math
+import mmap
+import sys
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,17 @@ from pytf.base.errors import ResourceExhaustedError
 from pytf.binding import dtypes, eager, protos
 from pytf.binding.capi import Owned, buffer_of, tf, unchecked
 from pytf.binding.dtypes import DataType
+from pytf.binding.reordering import copy_into
 
 Array = NDArray[Any]
 
 # Below this many bytes, a plain copy beats any set-up that would avoid it.
 _LARGE = 1 << 18
-_MOST_TRANSPOSED_AXES = 8
+_HUGE_PAGE = 1 << 21
 _MOST_STRING_BYTES = 2**31 - 2**20
 _STRING_STRIDE = 24  # sizeof(TF_TString)
 _FEW_STRINGS = 200
+_libc = ctypes.cdll.LoadLibrary(None) if sys.platform == "linux" else None
 
 
 @functools.lru_cache(maxsize=256)
@@ -34,8 +38,9 @@ memory_at = (ctypes.c_char * 2**47).from_address
 
 
 def to_proto(array: Array, dtype: DataType) -> protos.Message:
+    strings = array.ravel().tolist() if dtype is dtypes.STRING else []
     if array.nbytes > _MOST_STRING_BYTES or (
-        dtype is dtypes.STRING and sum(map(len, array.flat)) + 6 * array.size > _MOST_STRING_BYTES
+        dtype is dtypes.STRING and sum(map(len, strings)) + 6 * array.size > _MOST_STRING_BYTES
     ):
         raise ResourceExhaustedError("a constant or a string tensor is limited to 2 GiB")
     proto = protos.new("TensorProto", dtype=dtype.code)
@@ -43,7 +48,7 @@ def to_proto(array: Array, dtype: DataType) -> protos.Message:
     for size in array.shape:
         proto.tensor_shape.dim.add(size=size)
     if dtype is dtypes.STRING:
-        proto.string_val.extend(array.ravel().tolist())
+        proto.string_val.extend(strings)
     else:
         proto.tensor_content = array.tobytes()
     return proto
@@ -70,8 +75,6 @@ def to_tensor(array: Array, dtype: DataType) -> int:
         # Strings set in an allocated tensor would never be freed; a parsed tensor owns its own.
         return from_proto(to_proto(array, dtype))
     size = array.nbytes
-    if size >= _LARGE and (axes := _axes_in_memory(array)):
-        return _transposed(array.transpose(axes), np.argsort(axes), dtype)
     tensor = tf.AllocateTensor(dtype.code, _dims(array.shape), array.ndim, size)
     if not size:
         return tensor
@@ -80,35 +83,27 @@ def to_tensor(array: Array, dtype: DataType) -> int:
         raise ResourceExhaustedError(f"out of memory for a tensor of {size} bytes")
     if size < _LARGE:
         _copy_small(data, array.tobytes(), size)
-    else:
-        np.ndarray(array.shape, array.dtype, memory_at(data))[...] = array
+        return tensor
+    try:
+        _prefer_huge_pages(data, size)
+        copy_into(np.ndarray(array.shape, array.dtype, memory_at(data)), array)
+    except BaseException:
+        tf.DeleteTensor(tensor)
+        raise
     return tensor
+
+
+def _prefer_huge_pages(address: int, size: int) -> None:
+    """A fresh buffer's page faults take longer than filling it does. NumPy does the same."""
+    if sys.platform == "linux" and size >= 2 * _HUGE_PAGE:
+        skipped = -address % mmap.PAGESIZE
+        _libc.madvise(ctypes.c_void_p(address + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE)
 
 
 # memmove that keeps the GIL
 _copy_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)(
     ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
 )
-
-
-def _axes_in_memory(array: Array) -> list[int] | None:
-    """The axes from slowest to fastest, if the array is a dense block in some other order."""
-    if array.flags.c_contiguous or array.ndim > _MOST_TRANSPOSED_AXES:
-        return None
-    axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
-    return axes if array.transpose(axes).flags.c_contiguous else None
-
-
-def _transposed(block: Array, order: Array, dtype: DataType) -> int:
-    """TensorFlow's Transpose reorders several times faster than NumPy does."""
-    # The tensor only borrows the block (TF_NewTensor copies one that is not aligned), so its
-    # deallocator must do nothing: TF_Version ignores its arguments and needs no GIL.
-    nothing = ctypes.cast(tf.Version, ctypes.c_void_p)
-    borrowed = tf.NewTensor(
-        dtype.code, _dims(block.shape), block.ndim, block.ctypes.data, block.nbytes, nothing, None
-    )
-    permutation = to_tensor(order.astype(np.int32), dtypes.INT32)
-    return eager.apply_on_host("Transpose", borrowed, permutation)
 
 
 def to_array(tensor: int) -> Array:
@@ -151,7 +146,8 @@ def _strings(first: int, count: int) -> list[bytes]:
             ctypes.string_at(tf.StringGetDataPointer(string), tf.StringGetSize(string))
             for string in range(first, first + count * _STRING_STRIDE, _STRING_STRIDE)
         ]
-    # One op and one parse cost a tenth of three calls a string.
+    # One op and one parse cost a tenth of three calls a string. The tensor for them only borrows
+    # the strings, so its deallocator must do nothing: TF_Version ignores its arguments.
     nothing = ctypes.cast(tf.Version, ctypes.c_void_p)
     borrowed = tf.NewTensor(
         dtypes.STRING.code, _dims((count,)), 1, first, count * _STRING_STRIDE, nothing, None
@@ -162,6 +158,8 @@ def _strings(first: int, count: int) -> list[bytes]:
 
 def row_major(array: Array) -> Array:
     """The same values in C order, reordered by the fastest means."""
-    if array.nbytes < _LARGE or array.dtype.hasobject or not _axes_in_memory(array):
+    if array.nbytes < _LARGE or array.dtype.hasobject or array.flags.c_contiguous:
         return np.asarray(array, order="C")
-    return to_array(to_tensor(array, dtypes.from_numpy(array.dtype)))
+    reordered = np.empty(array.shape, array.dtype)
+    copy_into(reordered, array)
+    return reordered

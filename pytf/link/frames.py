@@ -40,7 +40,7 @@ class Reply(enum.IntEnum):
     IN_FILE = 15  # followed by the file's path; Octave deletes it
     ERROR = 16  # identifier, newline, message
     NOTICE = 17
-    SEND_EXPANDED = 18
+    SEND_IN_FULL = 18
     SEND_ON_DISK = 19
     # 21 to 31 are inline arrays of more than two dimensions.
     MORE_AXES = 20

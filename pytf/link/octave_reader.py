@@ -1,6 +1,7 @@
 """Reading the values that Octave's `save -binary` writes. Arrays are views of the buffer."""
 
 import math
+import re
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,11 @@ _NUMERIC = {
 _NUMERIC[b"null_matrix"] = _NUMERIC[b"matrix"]
 _STRINGS = {b"string", b"sq_string", b"null_string", b"null_sq_string"}
 _SPARSE = {b"sparse matrix": "", b"sparse complex matrix": "complex ", b"sparse bool matrix": "bool "}
+# A cell's item that is a char row, up to and including its length
+_ROW_IN_CELL = re.compile(
+    rb"\x0e\0{3}<cell-element>\0{5}\xff(?:\x06\0{3}|\x09\0{3}sq_)string\xfe\xff{3}\x01\0{3}(....)",
+    re.DOTALL,
+)
 _int = struct.Struct("<i").unpack_from
 _matrix_size = struct.Struct("<iii").unpack_from
 # After a name: an empty doc string, the global flag, a marker, and the length of the type's name.
@@ -46,8 +52,8 @@ _type_length = struct.Struct("<6xi").unpack_from
 Lookup = Callable[[int], Any]
 
 
-class CompactForm(Exception):
-    """The data holds a range or a diagonal or permutation matrix. Octave must expand it first."""
+class SendAgain(Exception):
+    """Octave must send the call in full: with its folder, and with ranges and the like expanded."""
 
 
 def read(data: Any, lookup: Lookup) -> Any:
@@ -100,6 +106,14 @@ def _value(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[Any, int]:
         cell = Cell()
         cell.shape = size
         for _ in range(math.prod(size)):
+            # A cellstr can be long, so its rows have a path of their own.
+            if head := _ROW_IN_CELL.match(data, at):
+                start = head.end()
+                at = start + int.from_bytes(head[1], "little")
+                cell.append(data[start:at].decode("utf-8", "surrogateescape"))
+                if at > len(data):
+                    raise ValueError
+                continue
             item, at = _value(data, at + 4 + len(CELL_ELEMENT), lookup, depth + 1)
             cell.append(item)
         return cell, at
@@ -114,7 +128,7 @@ def _value(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[Any, int]:
         return _value(data, at + 4 + _int(data, at)[0], lookup, depth + 1)
     if kind in _SPARSE:
         return _sparse(data, at, *NUMERIC_CLASSES[_SPARSE[kind]])
-    raise CompactForm
+    raise SendAgain
 
 
 def _fields(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[dict[str, Any], int]:

@@ -1,8 +1,10 @@
 """Python values in the format that Octave's `load` reads. Rule 2 of the array rules is here."""
 
+import functools
+import mmap
 import os
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,11 @@ from pytf.arrays.shapes import UNKNOWN_RANK, Shape
 from pytf.arrays.values import is_sparse
 from pytf.base.errors import ResourceExhaustedError
 from pytf.base.public import Record, Unsigned, pascal_case
+from pytf.binding.reordering import copy_into
 from pytf.binding.tensors import Array, row_major
 from pytf.link.octave_reader import CELL_ELEMENT, MAGIC, NUMERIC_CLASSES, scalar_kind
 
+_SMALL_BYTES = 1 << 14
 _CLASS_OF = {dtype: (name, tag) for name, (dtype, tag) in NUMERIC_CLASSES.items()}
 
 
@@ -22,6 +26,7 @@ def _counted(text: bytes) -> bytes:
     return struct.pack("<i", len(text)) + text
 
 
+@functools.lru_cache(maxsize=256)
 def _typed(kind: str, size: tuple[int, ...] | None = None) -> bytes:
     head = b"\0\0\0\0\0\xff" + _counted(kind.encode())
     if size is None:
@@ -46,7 +51,7 @@ def in_octave_class(array: Array) -> Array:
 
 
 class Writer:
-    """Collects a file as a list of buffers, so that large arrays are not copied again."""
+    """Collects a file as bytes and arrays, so that a large array is copied only once."""
 
     def __init__(self, value: Any, stand_in: Callable[[Any], dict[str, Any]]) -> None:
         """`stand_in` gives the struct that is sent in place of an object."""
@@ -54,11 +59,25 @@ class Writer:
         self.has_objects = False
         self.parts: list[Any] = [MAGIC, _counted(b"value")]
         self._add(value)
-        self.size = sum(map(len, self.parts))
+        self.size = sum(len(part) if type(part) is bytes else part.nbytes for part in self.parts)
+
+    def buffers(self) -> Iterator[Any]:
+        return (part if type(part) is bytes else row_major(part).data for part in self.parts)
+
+    def write_into(self, memory: mmap.mmap) -> None:
+        at = 0
+        for part in self.parts:
+            if type(part) is bytes:
+                memory[at : (at := at + len(part))] = part
+            else:
+                copy_into(np.ndarray(part.shape, part.dtype, memory, at), part)
+                at += part.nbytes
 
     def _add(self, value: Any) -> None:
         if isinstance(value, np.ndarray | np.generic):
             self._add_array(np.asarray(value))
+        elif isinstance(value, tuple) and not isinstance(value, Shape):
+            self._add_cell((1, len(value)), value)
         elif isinstance(value, str | os.PathLike):
             self.parts.append(_string(str(value).encode("utf-8", "surrogateescape")))
         elif isinstance(value, bool | Unsigned):
@@ -77,7 +96,7 @@ class Writer:
             rows = [_fields(record) for record in value]
             columns = {name: tuple(row[name] for row in rows) for name in rows[0]}
             self._add_fields("struct", (1, len(rows)), columns)
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list):
             self._add_cell((1, len(value)), value)
         elif is_sparse(value):
             self._add_sparse(value.tocsc())
@@ -91,7 +110,7 @@ class Writer:
             array = in_octave_class(array)
             kind, tag = _CLASS_OF[array.dtype]
             # A column-major array is a row-major one with its axes reversed.
-            data = row_major(array.T).reshape(-1).view(np.uint8)
+            data = array.tobytes("F") if array.nbytes < _SMALL_BYTES else array.T
             # Octave cannot concatenate a 1x1 array that was loaded as a matrix.
             head = _typed(scalar_kind(kind)) if size == (1, 1) else _typed(f"{kind}matrix", size)
             self.parts += [head + tag, data]

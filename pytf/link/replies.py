@@ -41,14 +41,15 @@ def _stand_in(target: Any, handles: Handles) -> dict[str, Any]:
 
 
 def in_shared_file(serial: int, writer: Writer, spool: Spool) -> bytes:
-    if spool.write_shared(writer.parts, writer.size):
+    if (memory := spool.shared_memory(writer.size)) is not None:
+        writer.write_into(memory)
         return frames.reply(serial, Reply.IN_SHARED_FILE, has_objects=writer.has_objects)
     return _in_own_file(serial, writer, spool)
 
 
 def _in_own_file(serial: int, writer: Writer, spool: Spool) -> bytes:
     try:
-        path = spool.write_own(serial, writer.parts, writer.size)
+        path = spool.write_own(serial, writer.buffers, writer.size)
     except (OSError, ResourceExhaustedError) as problem:
         return for_error(serial, problem, "pytf")
     return frames.reply(serial, Reply.IN_FILE, bytes(path), writer.has_objects)

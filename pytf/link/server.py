@@ -30,24 +30,31 @@ class _Reader(caller.Caller):
 
     def __init__(self, server: "Server") -> None:
         self._server = server
-        self.serial = 0
+        self.serial, self.frame = 0, Frame(Request.CANCEL, 0)
+        self.spent: list[Any] = []
         self.prepared: dict[Frame, Prepared | None] = {}
 
     def remember(self, frame: Frame, buffer: bytearray, arguments: list[Any], call: Any) -> None:
         """Prepare for a call that has now come twice."""
         if len(self.prepared) > _MOST_PREPARED:
             self.prepared.clear()
-        if frame in self.prepared and frame.name.endswith((".run", ".predict", ".gradient", ".call")):
+        if frame in self.prepared:
             with contextlib.suppress(TypeError):
                 self.prepared[frame] = Prepared(buffer, arguments, call)
         self.prepared.setdefault(frame, None)
+
+    @property
+    def folder(self) -> str:  # type: ignore[override]
+        if self.frame.kind == Request.REPEAT:
+            raise octave_reader.SendAgain
+        return self.frame.folder
 
     @property
     def gave_up(self) -> bool:  # type: ignore[override]
         return self._server.awaited != self.serial
 
     def enter_folder(self) -> None:
-        self._server.enter_folder(self.folder)
+        self._server.enter_folder(self.frame.folder)
 
     def write(self, text: str) -> None:
         if self._server.watched is None:
@@ -74,6 +81,7 @@ class Server:
         self._lock = threading.Lock()
         self._is_stopped = False
         self._reader_is_busy = False
+        self._folder = ""
         self._start_reader()
         threading.Thread(target=self._watch, name="pytf-watchdog", daemon=True).start()
 
@@ -119,22 +127,25 @@ class Server:
             serial, frame, saved = next_request()
             if frame.name:
                 self.awaited = serial
-            reader.serial, self._reader_is_busy = serial, True
+            reader.serial, reader.frame, self._reader_is_busy = serial, frame, True
             answer = (self._answer if frame.name else self._control)(reader, frame, saved)
             with lock:
                 if answer and self.awaited == serial:
                     if type(answer) is not bytes:
-                        answer, _spent = replies.in_shared_file(serial, answer, spool), answer
+                        reader.spent.append(answer)
+                        answer = replies.in_shared_file(serial, answer, spool)
                     # Before the write: after it, another reader may already have the next call.
                     self.awaited = 0
                     os.write(spool.replies, answer)
                 elif answer and not self._is_stopped:
                     spool.sweep(serial)
-                if self._reader is not reader:
-                    return
-                self._reader_is_busy = False
+                is_replaced = self._reader is not reader
+                if not is_replaced:
+                    self._reader_is_busy = False
             # Large buffers are freed only now, while Octave is busy with the reply.
-            _spent = None
+            reader.spent.clear()
+            if is_replaced:
+                return
         with lock:
             spool.close()
 
@@ -162,8 +173,8 @@ class Server:
             if self.awaited == serial:
                 return replies.for_result(serial, result, self.handles, self.spool)
             return None
-        except octave_reader.CompactForm:
-            return frames.reply(serial, Reply.SEND_EXPANDED)
+        except octave_reader.SendAgain:
+            return frames.reply(serial, Reply.SEND_IN_FULL)
         except Exception as problem:
             return replies.for_error(serial, problem, frame.name)
 
@@ -171,13 +182,14 @@ class Server:
         """None if the arguments did not fit in RAM, which Octave's `save` does not report."""
         if frame.size > frames.MOST_REQUEST_BYTES:
             raise ResourceExhaustedError(f"a frame may hold {frames.MOST_REQUEST_BYTES} bytes at most")
-        if reader.folder != frame.folder:
-            reader.folder = frame.folder
-            reader.enter_folder()
+        if self._folder != frame.folder:
+            self._folder = frame.folder
+            self.enter_folder(frame.folder)
         buffer, is_inline = bytearray(saved), frame.kind in (Request.CALL, Request.REPEAT)
         on_disk = frame.kind == Request.CALL_FROM_DISK
         try:
             data = buffer if is_inline else self.spool.read_request(reader.serial, saved, on_disk)
+            reader.spent.append(data)
             arguments = octave_reader.read(data, self.handles.get)
         except DataLossError:
             if is_inline:

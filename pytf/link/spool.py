@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from pytf.base.errors import DataLossError, ResourceExhaustedError, Unimplemente
 
 # Replies up to this size reuse one file, whose pages then need no allocating.
 MOST_SHARED_BYTES = 32 << 20
-_MOST_BUFFERS = 512
 
 
 def _open_private(path: Path) -> int:
@@ -52,6 +52,9 @@ class Spool:
         self.requests = os.open(self.disk / "requests", os.O_RDWR)
         self.replies = os.open(self.disk / "replies", os.O_RDWR)
         self._shared = _open_private(self.ram / "reply")
+        os.ftruncate(self._shared, MOST_SHARED_BYTES)
+        self._mapped = mmap.mmap(self._shared, MOST_SHARED_BYTES)
+        os.ftruncate(self._shared, 0)
         self._shared_size = 0
 
     def read_request(self, serial: int, ending: bytes, on_disk: bool) -> Any:
@@ -71,26 +74,28 @@ class Spool:
         finally:
             os.close(file)
 
-    def write_shared(self, parts: list[Any], size: int) -> bool:
-        """Put a reply in the shared file, if there is room. Only the current call may."""
-        buffers = parts if len(parts) <= _MOST_BUFFERS else [b"".join(parts)]
+    def shared_memory(self, size: int) -> mmap.mmap | None:
+        """The shared file at this size, if there is room. Only the current call may ask."""
+        missing = size - self._shared_size
         try:
-            size = size if os.pwritev(self._shared, buffers, 0) == size else 0
+            # Touching a page that a full folder cannot supply would end the process.
+            if missing > 0 and os.pwrite(self._shared, bytes(missing), self._shared_size) < missing:
+                size = 0
         except OSError:
             size = 0
-        if size != self._shared_size or not size:
+        if missing < 0 or not size:
             os.ftruncate(self._shared, size)
         self._shared_size = size
-        return bool(size)
+        return self._mapped if size else None
 
-    def write_own(self, serial: int, parts: list[Any], size: int) -> Path:
+    def write_own(self, serial: int, buffers: Callable[[], Iterable[Any]], size: int) -> Path:
         """Put a reply in a file of its own, in RAM if it fits."""
         for folder in (self.ram, self.disk):
             path = folder / f"reply-{serial}"
             if shutil.disk_usage(folder).free < size:
                 continue
             with contextlib.suppress(OSError), open(_open_private(path), "wb") as file:
-                file.writelines(parts)
+                file.writelines(buffers())
                 file.flush()
                 return path
             path.unlink(missing_ok=True)
@@ -113,5 +118,6 @@ class Spool:
             shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
+        self._mapped.close()
         for file in (self.requests, self.replies, self._shared):
             os.close(file)
