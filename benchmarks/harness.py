@@ -31,9 +31,13 @@ class Result(NamedTuple):
 
     def row(self) -> str:
         ratio = self.ours / self.baseline
-        verdict = "" if self.target is None else f"{self.target:g}" + ", missed" * (ratio > self.target)
+        verdict = (
+            "" if self.target is None else f"{self.target:g}" + ", missed" * (ratio > self.target)
+        )
         scale, unit = {"s": (1e3, "ms"), "B": (1e-6, "MB")}[self.unit]
-        ours, baseline = (f"{float(f'{x * scale:.3g}'):g} {unit}" for x in (self.ours, self.baseline))
+        ours, baseline = (
+            f"{float(f'{x * scale:.3g}'):g} {unit}" for x in (self.ours, self.baseline)
+        )
         return f"| {self.work} | {ours} | {baseline} | {ratio:.2f} | {verdict} |"
 
 
@@ -57,13 +61,19 @@ class Octave:
     def __init__(self, hosted: bool) -> None:
         self._hosted = pytf.octave() if hosted else None
         if not hosted:
-            self._process = subprocess.Popen(OCTAVE, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            self._process = subprocess.Popen(
+                OCTAVE, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
 
     def evaluate(self, code: str, result: str = "0") -> float:
         if self._hosted:
             self._hosted.eval(code)
             return self._hosted.eval(f"double ({result});", nout=1)
-        print(f'{code}\nprintf ("%.17g\\n", {result}); fflush (stdout);', file=self._process.stdin, flush=True)
+        print(
+            f'{code}\nprintf ("%.17g\\n", {result}); fflush (stdout);',
+            file=self._process.stdin,
+            flush=True,
+        )
         return float(self._process.stdout.readline())
 
     def load(self, variable: str, path: Path | str) -> None:

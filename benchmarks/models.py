@@ -60,7 +60,9 @@ def _function(name: str, function: Any, specs: list[Any]) -> Path:
 def elementwise(dtype: str, rank: int) -> Path:
     """The least work that still makes a new array of the same size."""
     work = {"bool": tf.logical_not, "string": tf.strings.upper}.get(dtype, lambda x: x + x)
-    return _function(f"{dtype}-{rank}", lambda x: work(x), [tf.TensorSpec([None] * rank, dtype, "x")])
+    return _function(
+        f"{dtype}-{rank}", lambda x: work(x), [tf.TensorSpec([None] * rank, dtype, "x")]
+    )
 
 
 def many_inputs(count: int) -> Path:

@@ -52,9 +52,13 @@ def soak(step: Callable[[], object], processes: dict[str, psutil.Process]) -> bo
     for _ in range(STEPS):
         step()
     is_level = True
-    for name, (memory, files), (new_memory, new_files) in zip(processes, before, usage(), strict=True):
+    for name, (memory, files), (new_memory, new_files) in zip(
+        processes, before, usage(), strict=True
+    ):
         growth = new_memory / memory - 1
-        print(f"{name}: memory {growth:+.1%} (limit 5%), open files {new_files - files:+d} (limit 0)")
+        print(
+            f"{name}: memory {growth:+.1%} (limit 5%), open files {new_files - files:+d} (limit 0)"
+        )
         is_level &= growth < 0.05 and new_files <= files
     return is_level
 
@@ -92,7 +96,9 @@ def main() -> bool:
     x = np.ones((83_333_333, 3), "float32")
     shell.evaluate('clear y; x = rand (83333333, 3, "single");')
     results.append(peak("Python", lambda: model.predict(x).shape, [python]))
-    results.append(peak("Octave", lambda: shell.evaluate("y = m.predict (x); clear y"), [*both.values()]))
+    results.append(
+        peak("Octave", lambda: shell.evaluate("y = m.predict (x); clear y"), [*both.values()])
+    )
     return all(results)
 
 

@@ -46,7 +46,7 @@ function value = __pytf__ (name, handle, args)
   owner = 0;
   unwind_protect
     body = "";
-    if (sizeof (args) < 12000)
+    if (sizeof (args) < link.most_inline)
       try
         body = save ("-binary", "-", "args");
       catch

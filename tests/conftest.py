@@ -8,7 +8,9 @@ from support import OCTAVE, ROOT, succeeded
 
 import pytf
 
-hypothesis.settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
+hypothesis.settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=150
+)
 hypothesis.settings.load_profile("quick")
 
 

@@ -16,13 +16,22 @@ X, Y = "serving_default_x", "StatefulPartitionedCall"
 
 def octave_command(code=None, shims=ROOT / "inst"):
     paths = [word for path in (shims, ROOT / "tests") if path for word in ("--path", str(path))]
-    return [OCTAVE, "--norc", "--no-history", "--quiet", *paths, *(["--eval", code] if code else [])]
+    return [
+        OCTAVE,
+        "--norc",
+        "--no-history",
+        "--quiet",
+        *paths,
+        *(["--eval", code] if code else []),
+    ]
 
 
 def finished(command, variables=None, **options):
     environment = os.environ | {name: str(value) for name, value in (variables or {}).items()}
     options = {"timeout": 240, "stdin": subprocess.DEVNULL} | options
-    return subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", **options)
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, errors="replace", **options
+    )
 
 
 def succeeded(command, variables=None, **options):
@@ -42,7 +51,9 @@ def python(code, **variables):
 
 def started(command, **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
 
 
 def eventually(condition, seconds=20):

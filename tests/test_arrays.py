@@ -12,7 +12,17 @@ from support import X, octave, refused
 import pytf
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-TYPES = [*INTEGERS, "bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128", "string"]
+TYPES = [
+    *INTEGERS,
+    "bool",
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+    "string",
+]
 
 
 def flattener(dtype, shape):
@@ -40,9 +50,19 @@ def test_every_type_rank_and_layout_keeps_its_indices(dtype, shape, data):
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "complex128", "uint64"])
 def test_large_arrays_in_any_layout(dtype):
-    block = np.random.default_rng(0).integers(0, 2 if dtype == "bool" else 100, (70, 31, 5, 29)).astype(dtype)
+    block = (
+        np.random.default_rng(0)
+        .integers(0, 2 if dtype == "bool" else 100, (70, 31, 5, 29))
+        .astype(dtype)
+    )
     call = flattener(dtype, None)
-    for x in (block, block.T, block.transpose(2, 0, 3, 1), block[::-1, ::2], block.byteswap().view(block.dtype.newbyteorder())):
+    for x in (
+        block,
+        block.T,
+        block.transpose(2, 0, 3, 1),
+        block[::-1, ::2],
+        block.byteswap().view(block.dtype.newbyteorder()),
+    ):
         np.testing.assert_array_equal(call(x)[1], x.ravel())
 
 
@@ -76,7 +96,12 @@ def test_every_type_and_rank_from_octave():
 
 
 @given(
-    value=st.one_of(st.integers(-(2**63), 2**64 - 1), st.floats(), st.integers(-300, 300).map(float), st.sampled_from([2.0**63, 2.0**64, -(2.0**63)])),
+    value=st.one_of(
+        st.integers(-(2**63), 2**64 - 1),
+        st.floats(),
+        st.integers(-300, 300).map(float),
+        st.sampled_from([2.0**63, 2.0**64, -(2.0**63)]),
+    ),
     dtype=st.sampled_from([*INTEGERS, "bool"]),
 )
 def test_a_value_becomes_an_integer_exactly_or_not_at_all(value, dtype):
@@ -110,7 +135,10 @@ def test_lossy_values_are_refused(value, dtype, pattern):
 
 
 def test_infinity_nan_and_rounding_are_no_overflow():
-    np.testing.assert_array_equal(flattener("float32", None)([np.inf, np.nan, 0.1, 1e-60])[0], np.float32([np.inf, np.nan, 0.1, 0]))
+    np.testing.assert_array_equal(
+        flattener("float32", None)([np.inf, np.nan, 0.1, 1e-60])[0],
+        np.float32([np.inf, np.nan, 0.1, 0]),
+    )
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,9 @@ def test_feed_fetch_and_target(counting):
 
 def test_a_connection_acts_for_one_callable_and_steps_once(counting):
     names = counting.graph.operation_names()
-    connected = counting.make_callable(feed="b", fetch=["out", "step", "a"], target="step", tensor_connection=[("b", "a")])
+    connected = counting.make_callable(
+        feed="b", fetch=["out", "step", "a"], target="step", tensor_connection=[("b", "a")]
+    )
     assert connected(2) == [20, 2, 2]
     assert counting.run("a", 1, "out") == 30
     assert counting.get_variable("count") == 3
@@ -72,7 +74,9 @@ def test_the_serialized_message(counting, tf):
 
 def test_run_options(load):
     model = load("slow")
-    call = model.session.make_callable(feed=X, fetch=model.output_names[0], run_options={"timeout_in_ms": 50})
+    call = model.session.make_callable(
+        feed=X, fetch=model.output_names[0], run_options={"timeout_in_ms": 50}
+    )
     with refused("Timed out"):
         call([[1e7, 0]])
 

@@ -29,7 +29,9 @@ def test_show(cli, zoo):
     assert "input   x  float32  [?,3]  serving_default_x:0" in cli("show", pytf.sample_model())[1]
     (graph,) = json.loads(cli("show", zoo / "reader", "--json")[1])["graphs"]
     assert graph["tags"] == ["serve"] and graph["signatures"][0]["inputs"][0]["type"] == "string"
-    assert {"op": "ReadFile", "when": ["signature serving_default"]} in graph["file_and_network_ops"]
+    assert {"op": "ReadFile", "when": ["signature serving_default"]} in graph[
+        "file_and_network_ops"
+    ]
     for name in ("line.pb", "dense.tflite", "dense.keras"):
         assert "input   x" in cli("show", zoo / name)[1]
 
@@ -50,15 +52,29 @@ def test_numpy_files(cli, zoo):
     np.savez("both.npz", age=[1, 2], name=["a", "b"], other=0)
     np.savez("names.npz", anything=["a", "b"])
     for inputs in (["both.npz"], ["age.npy", "names.npz"], ["name=names.npz", "age=age.npy"]):
-        assert cli("run", zoo / "people", *inputs, "-o", "out.npz", "--batch-size", 1) == (0, "", "")
-        assert {key: value.tolist() for key, value in np.load("out.npz").items()} == {"greeting": [b"a!", b"b!"], "older": [2, 3]}
+        assert cli("run", zoo / "people", *inputs, "-o", "out.npz", "--batch-size", 1) == (
+            0,
+            "",
+            "",
+        )
+        assert {key: value.tolist() for key, value in np.load("out.npz").items()} == {
+            "greeting": [b"a!", b"b!"],
+            "older": [2, 3],
+        }
     cli("run", zoo / "two", "age.npy", "--signature", "half", "-o", "OUT.NPY")
     assert np.load("OUT.NPY").tolist() == [0.5, 1]
 
 
 def test_mat_files_as_octave_writes_and_reads_them(cli, zoo, tmp_path):
-    octave('age = int64 (2) ^ 53 + [0; 2]; name = {"é", ""}; A = reshape (1:40, 2, 4, 5); save -v7 in.mat age name; save -v7 a.mat A; save text.mat A', tmp_path)
-    assert cli("run", zoo / "people", "in.mat", "-o", "out.mat")[0] == cli("run", zoo / "image", "a.mat", "-o", "b.mat")[0] == 0
+    octave(
+        'age = int64 (2) ^ 53 + [0; 2]; name = {"é", ""}; A = reshape (1:40, 2, 4, 5); save -v7 in.mat age name; save -v7 a.mat A; save text.mat A',
+        tmp_path,
+    )
+    assert (
+        cli("run", zoo / "people", "in.mat", "-o", "out.mat")[0]
+        == cli("run", zoo / "image", "a.mat", "-o", "b.mat")[0]
+        == 0
+    )
     octave(
         """
       load out.mat; load a.mat; load b.mat
@@ -78,8 +94,13 @@ def test_an_output_is_replaced_only_on_success(cli, zoo, tmp_path):
 
 
 def test_csv_by_column_name_and_formulas_stay_text(cli, zoo, tmp_path):
-    (tmp_path / "in.csv").write_text('Staff list\n\nid;Name ;AGE\n1;"=1+1";9007199254740993\n;;\n2;"a; b";4\n')
-    assert cli("run", zoo / "people", "in.csv")[1] == "greeting,older\n'=1+1!,9007199254740994\na; b!,5\n"
+    (tmp_path / "in.csv").write_text(
+        'Staff list\n\nid;Name ;AGE\n1;"=1+1";9007199254740993\n;;\n2;"a; b";4\n'
+    )
+    assert (
+        cli("run", zoo / "people", "in.csv")[1]
+        == "greeting,older\n'=1+1!,9007199254740994\na; b!,5\n"
+    )
 
 
 def matrix(tmp_path, text):
@@ -106,12 +127,18 @@ def test_ambiguous_csv_names_the_cause(tmp_path, text, pattern):
         matrix(tmp_path, text)
 
 
-@given(array=arrays.arrays("float32", arrays.array_shapes(min_dims=2, max_dims=2), elements=st.floats(width=32)))
+@given(
+    array=arrays.arrays(
+        "float32", arrays.array_shapes(min_dims=2, max_dims=2), elements=st.floats(width=32)
+    )
+)
 def test_csv_round_trips_exactly(tmp_path_factory, array):
     path = tmp_path_factory.getbasetemp() / "round.csv"
     with path.open("wb") as file:
         csv_files.write(file, {"y": array})
-    np.testing.assert_array_equal(csv_files.read(path, {"x": dtypes.FLOAT})[""].astype("float32"), array)
+    np.testing.assert_array_equal(
+        csv_files.read(path, {"x": dtypes.FLOAT})[""].astype("float32"), array
+    )
 
 
 def test_cache_clears_only_its_own(cli, tmp_path, monkeypatch):

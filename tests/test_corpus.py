@@ -28,7 +28,9 @@ def model_in(folder):
 def value(folder, tensor):
     if "array" in tensor:
         return np.load(folder / "arrays.npz")[tensor["array"]]
-    return np.array([base64.b64decode(text) for text in tensor["bytes_b64"]], object).reshape(tensor["shape"])
+    return np.array([base64.b64decode(text) for text in tensor["bytes_b64"]], object).reshape(
+        tensor["shape"]
+    )
 
 
 def histories(folder):
@@ -61,13 +63,61 @@ def test_from_python(folder):
             for step in history:
                 values = {key: value(folder, tensor) for key, tensor in step["inputs"].items()}
                 if route == "run":
-                    feeds, fetches = ([t["tensor"] for t in step[side].values()] for side in ("inputs", "outputs"))
-                    results = session.run(feeds, list(values.values()), fetches, targets=step.get("targets"))
+                    feeds, fetches = (
+                        [t["tensor"] for t in step[side].values()] for side in ("inputs", "outputs")
+                    )
+                    results = session.run(
+                        feeds, list(values.values()), fetches, targets=step.get("targets")
+                    )
                     results = dict(zip(step["outputs"], results, strict=True))
                 else:
-                    results = pytf.TFModel(model_in(folder), tags=tags, signature=step.get("signature")).predict(values)
+                    results = pytf.TFModel(
+                        model_in(folder), tags=tags, signature=step.get("signature")
+                    ).predict(values)
                 for key, tensor in step["outputs"].items():
                     check(results[key], value(folder, tensor))
+
+
+@each_model
+def test_gradients_against_finite_differences(folder):
+    case = max(
+        json.loads((folder / "cases.json").read_text()),
+        key=lambda c: c.get("signature") == "serving_default",
+    )
+    smooth = [
+        [key for key, t in case[side].items() if "float" in t["dtype"]]
+        for side in ("inputs", "outputs")
+    ]
+    if (
+        not all(smooth)
+        or ((folder / "sequence.json").exists() and "mnist" not in folder.name)
+        or model_in(folder).suffix == ".tflite"
+    ):
+        pytest.skip("it has state, or no float input and output, or no graph")
+    model = pytf.TFModel(model_in(folder), tags=case.get("tags"), signature=case.get("signature"))
+    values = {key: value(folder, tensor) for key, tensor in case["inputs"].items()}
+    source, result = smooth[0][0], smooth[1][0]
+    weights = np.random.default_rng(0).normal(size=case["outputs"][result]["shape"])
+    try:
+        slope = model.gradient(values, input=source, output=result, weights=weights)[0].astype(
+            float
+        )
+    except pytf.UnimplementedError as error:
+        pytest.skip(error.reason)
+
+    def difference(step):
+        direction = step * slope / np.linalg.norm(slope)
+        ends = [
+            model.predict(values | {source: values[source] + sign * direction})[result]
+            for sign in (1, -1)
+        ]
+        return (weights * (ends[0].astype(float) - ends[1])).sum() / (2 * step)
+
+    # No one step suits every model: a long one meets kinks, and a short one rounding.
+    closest = min(
+        abs(difference(10.0**power) / np.linalg.norm(slope) - 1) for power in range(-5, 2)
+    )
+    assert closest < 0.01
 
 
 def cell(items):
@@ -83,7 +133,9 @@ def for_octave(folder, tensors, as_doubles):
             array = cell(np.frombuffer(text, np.uint8) for text in array.flat).reshape(array.shape)
         elif as_doubles and np.array_equal(array.astype(float).astype(array.dtype), array):
             array = array.astype(float)
-        rows.append({"key": key, "tensor": tensor.get("tensor") or "", "rank": array.ndim, "value": array})
+        rows.append(
+            {"key": key, "tensor": tensor.get("tensor") or "", "rank": array.ndim, "value": array}
+        )
     return cell(rows)
 
 
@@ -94,7 +146,9 @@ def test_from_octave(folder, tmp_path):
             "route": route,
             "steps": cell(
                 {
-                    "tags": cell(step.get("tags") or ["serve"] * (model_in(folder).suffix != ".tflite")),
+                    "tags": cell(
+                        step.get("tags") or ["serve"] * (model_in(folder).suffix != ".tflite")
+                    ),
                     "signature": step.get("signature") or "",
                     "targets": cell(step.get("targets", [])),
                     "inputs": for_octave(folder, step["inputs"], route == "predict"),
@@ -107,14 +161,18 @@ def test_from_octave(folder, tmp_path):
         for route in routes(folder, history)
     ]
     scipy.io.savemat(tmp_path / "jobs.mat", {"jobs": cell(jobs)})
-    report = octave('check_corpus (getenv ("MODEL"), load ("jobs.mat").jobs)', tmp_path, MODEL=model_in(folder))
+    report = octave(
+        'check_corpus (getenv ("MODEL"), load ("jobs.mat").jobs)', tmp_path, MODEL=model_in(folder)
+    )
     assert report.stdout == f"{len(jobs)} jobs\n"
 
 
 @pytest.mark.skipif(not CARE.is_dir(), reason="PYTF_MODELS is not set")
 def test_models_that_stock_tensorflow_refuses():
     assert pytf.TFModel(model_in(CARE / "serving_half_plus_two_gpu")).predict(2) == 3
-    assert pytf.TFModel(model_in(CARE / "magika_h5")).predict(np.zeros(1536)).sum() == pytest.approx(1)
+    assert pytf.TFModel(model_in(CARE / "magika_h5")).predict(
+        np.zeros(1536)
+    ).sum() == pytest.approx(1)
     for name, pattern in {
         "foqus_custom_keras": "'mea_column_model'.*model.export",
         "tfdf_adult": "op 'SimpleMLCreateModelResource' is not in this TensorFlow",
@@ -124,4 +182,6 @@ def test_models_that_stock_tensorflow_refuses():
             pytf.TFModel(model_in(CARE / name))
     boosted = pytf.TFModel(model_in(CARE / "tfx_taxi_transform_tf1_boosted"), tags="transform")
     with refused("op 'BoostedTreesBucketize' is not in this TensorFlow"):
-        boosted.predict(*([["a"]] if port.type == "TF_STRING" else [[1]] for port in boosted.inputs))
+        boosted.predict(
+            *([["a"]] if port.type == "TF_STRING" else [[1]] for port in boosted.inputs)
+        )

@@ -8,13 +8,24 @@ random = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
-    ("name", "shape"), [("dense", (3, 3)), ("conv", (3, 6, 5, 2)), ("lstm", (3, 4, 3)), ("custom_gradient", (2, 3)), ("tf1", (2, 2))]
+    ("name", "shape"),
+    [
+        ("dense", (3, 3)),
+        ("conv", (3, 6, 5, 2)),
+        ("lstm", (3, 4, 3)),
+        ("custom_gradient", (2, 3)),
+        ("tf1", (2, 2)),
+    ],
 )
 def test_derivatives_agree_with_gradient_tape(tf, zoo, load, name, shape):
     import keras
 
     # A tape cannot go through a loaded SavedModel's loop, so the LSTM comes from its Keras file.
-    stock = keras.models.load_model(zoo / "lstm.keras") if name == "lstm" else tf.saved_model.load(zoo / name)
+    stock = (
+        keras.models.load_model(zoo / "lstm.keras")
+        if name == "lstm"
+        else tf.saved_model.load(zoo / name)
+    )
     x = tf.constant(random.normal(size=shape), "float32")
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(x)
@@ -39,7 +50,9 @@ def test_two_inputs(tf, zoo, load):
         tape.watch(inputs)
         y = keras.models.load_model(zoo / "pair.keras")(inputs)["wide"]
     model = load("pair.keras")
-    np.testing.assert_allclose(model.gradient(*inputs, input="a", output="wide")[0], tape.gradient(y, inputs[1]), atol=1e-5)
+    np.testing.assert_allclose(
+        model.gradient(*inputs, input="a", output="wide")[0], tape.gradient(y, inputs[1]), atol=1e-5
+    )
     with refused("choose the input with Input.*'z in', 'a'"):
         model.gradient(*inputs)
 
@@ -72,7 +85,11 @@ def test_what_has_no_derivative_says_so(load):
 @pytest.mark.parametrize("name", ["dense", "dense.keras", "dense_broken"])
 def test_layers_have_their_authors_names(zoo, load, name):
     model, expected = load(name), np.load(zoo / "dense.npz")
-    assert [layer for layer in model.layers() if "dropout" not in layer] == ["hidden", "norm", "last"]
+    assert [layer for layer in model.layers() if "dropout" not in layer] == [
+        "hidden",
+        "norm",
+        "last",
+    ]
     hidden, last = model.activations(expected["x"], ["hidden", "last"])
     np.testing.assert_allclose(hidden, expected["hidden"], atol=1e-6)
     np.testing.assert_allclose(last, expected["y"], atol=1e-6)
@@ -90,9 +107,16 @@ def test_everything_follows_new_weights(tf, load, tmp_path, name):
     model = load(name, engine="frozen")
     x, last = np.ones((1, model.inputs[0].shape[1]), "float32"), model.layers()[-1]
     before = [model.predict(x), model.predict(x), model.gradient(x)[0], model.activations(x, last)]
-    variable = next(v.name for v in model.session.variables() if v.name == "w" or "last/kernel" in v.name)
+    variable = next(
+        v.name for v in model.session.variables() if v.name == "w" or "last/kernel" in v.name
+    )
     model.session.set_variable(variable, model.session.get_variable(variable) / 8)
-    after = [model.predict(x), model.gradient(x)[1], model.gradient(x)[0], model.activations(x, last)]
+    after = [
+        model.predict(x),
+        model.gradient(x)[1],
+        model.gradient(x)[0],
+        model.activations(x, last),
+    ]
     assert not any(np.allclose(old, new) for old, new in zip(before, after, strict=True))
     assert model.engine == "tensorflow"
     model.save(tmp_path / "saved")

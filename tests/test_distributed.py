@@ -47,9 +47,13 @@ def test_a_graph_split_across_two_tensorflow_servers(graph):
         session.run(args)
         assert args.fetch(token) == -9
         placed = pytf.binding.protos.parse("RunMetadata", args.metadata).step_stats.dev_stats
-        assert [d.device[-14:] for d in placed if "second" in [n.node_name for n in d.node_stats]] == ["1/device:CPU:0"]
+        assert [
+            d.device[-14:] for d in placed if "second" in [n.node_name for n in d.node_stats]
+        ] == ["1/device:CPU:0"]
         session.close()
-        octave(f'assert (TFModel (__tf_test_model__ (), "Target", "grpc://{addresses[1]}").predict ([1 2 3]), single ([3 7 13]))')
+        octave(
+            f'assert (TFModel (__tf_test_model__ (), "Target", "grpc://{addresses[1]}").predict ([1 2 3]), single ([3 7 13]))'
+        )
     finally:
         for server in servers:
             server.kill()
@@ -61,13 +65,17 @@ def test_an_unreachable_target(graph):
         pytf.TF_Session(graph, target=f"grpc://{free_address()}")
 
 
-@pytest.mark.parametrize(("name", "x"), [("vocabulary", ["cat"]), ("line.pb", 3), ("dense.tflite", [1, 2, 3])])
+@pytest.mark.parametrize(
+    ("name", "x"), [("vocabulary", ["cat"]), ("line.pb", 3), ("dense.tflite", [1, 2, 3])]
+)
 def test_a_pickle_needs_no_files(zoo, tmp_path, name, x):
     (shutil.copytree if (zoo / name).is_dir() else shutil.copy)(zoo / name, tmp_path / name)
     model = pytf.TFModel(tmp_path / name)
     pickled = pickle.dumps(model)
     shutil.rmtree(tmp_path)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(pickle.loads(pickled))).predict(x), model.predict(x))
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(pickle.loads(pickled))).predict(x), model.predict(x)
+    )
 
 
 def test_joblib_gets_the_current_weights():
@@ -81,13 +89,17 @@ def test_joblib_gets_the_current_weights():
 def cluster():
     import distributed
 
-    local = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    local = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with local, distributed.Client(local, set_as_default=False) as client:
         yield client
 
 
 def plugins(cluster):
-    return cluster.run(lambda dask_worker: [name for name in dask_worker.plugins if name.startswith("pytf")])
+    return cluster.run(
+        lambda dask_worker: [name for name in dask_worker.plugins if name.startswith("pytf")]
+    )
 
 
 def test_a_dask_cluster_gives_the_serial_results(cluster):

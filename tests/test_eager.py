@@ -66,7 +66,9 @@ def test_the_table_is_large():
 @pytest.mark.parametrize(("name", "inputs", "attributes"), OPS)
 def test_eager_and_graph_ops_agree_with_raw_ops(tf, graph, name, inputs, attributes):
     raw = getattr(tf.raw_ops, name)
-    expected = tf.nest.flatten(raw(**dict(zip(inspect.signature(raw).parameters, inputs, strict=False)), **attributes))
+    expected = tf.nest.flatten(
+        raw(**dict(zip(inspect.signature(raw).parameters, inputs, strict=False)), **attributes)
+    )
     eager = pytf.TF_Op(name, **attributes)(*inputs)
     operation = graph.op(name, inputs, **attributes)
     built = pytf.TF_Session(graph).run([], [], [output.name for output in operation.outputs])
@@ -115,7 +117,14 @@ def batcher(graph, eager, name, **attributes):
     x, captured = (graph.op("Placeholder", dtype="int32") for _ in range(2))
     size = graph.op("Fill", [graph.op("Shape", x), graph.op("Size", x)])
     function = graph.to_function(name, [x, captured], [graph.op("AddV2", [x, captured]), size])
-    attributes |= {"f": function, "num_batch_threads": 1, "Tout": ["int32", "int32"], "container": "", "shared_name": name, "batching_queue": "q"}
+    attributes |= {
+        "f": function,
+        "num_batch_threads": 1,
+        "Tout": ["int32", "int32"],
+        "container": "",
+        "shared_name": name,
+        "batching_queue": "q",
+    }
     if eager:
         op = pytf.TF_Op("BatchFunction", **attributes)
         return lambda rows: op.call([np.int32(rows)], [np.int32(100)])
@@ -125,7 +134,14 @@ def batcher(graph, eager, name, **attributes):
 
 @pytest.mark.parametrize("eager", [True, False])
 def test_concurrent_calls_merge_into_one_batch(graph, eager):
-    call = batcher(graph, eager, "merged", max_batch_size=8, batch_timeout_micros=60_000_000, allowed_batch_sizes=[4, 8])
+    call = batcher(
+        graph,
+        eager,
+        "merged",
+        max_batch_size=8,
+        batch_timeout_micros=60_000_000,
+        allowed_batch_sizes=[4, 8],
+    )
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(call, [[k, -k] for k in range(4)]))
     assert np.array(results).tolist() == [[[100 + k, 100 - k], [8, 8]] for k in range(4)]

@@ -35,7 +35,9 @@ def folders(tmp_path_factory):
 def test_ctrl_c_at_a_terminal(zoo, folders, work):
     program, *arguments = octave_command()
     environment = os.environ | {name: str(path) for name, path in folders.items()}
-    terminal = pexpect.spawn(program, [*arguments, "--no-line-editing"], env=environment, timeout=60, echo=False)
+    terminal = pexpect.spawn(
+        program, [*arguments, "--no-line-editing"], env=environment, timeout=60, echo=False
+    )
 
     def enter(code):
         terminal.sendline(code)
@@ -50,7 +52,13 @@ def test_ctrl_c_at_a_terminal(zoo, folders, work):
         assert terminal.expect([pexpect.TIMEOUT, "octave:"], timeout=0.2 + 0.013 * round) == 0
         terminal.sendintr()
         terminal.expect(r"octave:\d+> ")
-        assert enter(f"disp (f.predict ([{round} 2 3])); disp (slow.predict ([1 2]))").split() == [str(2 * round), "4", "6", "1", "2"]
+        assert enter(f"disp (f.predict ([{round} 2 3])); disp (slow.predict ([1 2]))").split() == [
+            str(2 * round),
+            "4",
+            "6",
+            "1",
+            "2",
+        ]
     if "BatchSize" in work:
         (core,) = psutil.Process(terminal.pid).children()
         eventually(lambda: core.cpu_percent(0.2) < 20)
@@ -116,7 +124,11 @@ def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp
 
 @pytest.mark.parametrize("ending", ["exit", "rmpath", "kill"])
 def test_no_orphan_and_no_file_is_left(zoo, folders, ending):
-    last = {"exit": "exit", "rmpath": 'rmpath (fileparts (which ("TFModel"))); clear model; fgetl (stdin);', "kill": "model.predict ([1e7 0])"}
+    last = {
+        "exit": "exit",
+        "rmpath": 'rmpath (fileparts (which ("TFModel"))); clear model; fgetl (stdin);',
+        "kill": "model.predict ([1e7 0])",
+    }
     code = f'model = zoo ("slow"); pytf.share (model); disp (pytf.doctor ().Pid); fflush (stdout); {last[ending]}'
     with started(octave_command(code), **folders) as process:
         core = int(process.stdout.readline())
@@ -165,7 +177,7 @@ def test_a_small_ram_folder_does_not_stop_a_large_array(tmp_path):
 
 
 def test_awkward_text_stays_text(zoo, tmp_path):
-    awkward = tmp_path / "it's \"100%s\" $(é) [a]\n\\n"
+    awkward = tmp_path / 'it\'s "100%s" $(é) [a]\n\\n'
     shutil.copytree(zoo / "vocabulary", awkward / "model")
     (awkward / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"')
     (awkward / "python").chmod(0o700)
@@ -186,7 +198,10 @@ def test_awkward_text_stays_text(zoo, tmp_path):
 
 def test_a_python_that_cannot_serve_is_named_with_the_fix(tmp_path):
     venv.create(tmp_path / "bare")
-    for interpreter, cause in {tmp_path / "bare/bin/python": "TensorFlow is not installed", tmp_path / "absent": "not found"}.items():
+    for interpreter, cause in {
+        tmp_path / "bare/bin/python": "TensorFlow is not installed",
+        tmp_path / "absent": "not found",
+    }.items():
         octave(
             f"""
           refused (@() TF_Graph (), "(?s){interpreter}.*{cause}.*pytf.setup");
@@ -200,7 +215,12 @@ def test_a_python_that_cannot_serve_is_named_with_the_fix(tmp_path):
 def test_shims_and_core_of_different_versions_refuse_each_other(tmp_path, folders):
     shutil.copytree(ROOT / "inst", tmp_path / "inst")
     (tmp_path / "DESCRIPTION").write_text("Version: 99.0.0\n")
-    octave('refused (@() TF_Graph (), "version 99.0.0.*install-octave")', shims=tmp_path / "inst", PYTHONPATH=ROOT, **folders)
+    octave(
+        'refused (@() TF_Graph (), "version 99.0.0.*install-octave")',
+        shims=tmp_path / "inst",
+        PYTHONPATH=ROOT,
+        **folders,
+    )
 
 
 def test_a_forked_octave_never_uses_its_parents_link(zoo):

@@ -1,8 +1,10 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
 from support import octave, python, refused
@@ -14,7 +16,10 @@ def close(actual, expected, tolerance=1e-5):
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", ["dense", "dense/saved_model.pb", "dense.keras", "dense.h5", "dense_broken", "dense.tflite"])
+@pytest.mark.parametrize(
+    "name",
+    ["dense", "dense/saved_model.pb", "dense.keras", "dense.h5", "dense_broken", "dense.tflite"],
+)
 def test_one_network_in_every_format(zoo, load, name):
     expected, model = np.load(zoo / "dense.npz"), load(name)
     close(model.predict(expected["x"]), expected["y"])
@@ -22,8 +27,14 @@ def test_one_network_in_every_format(zoo, load, name):
 
 
 def test_a_repaired_model_keeps_its_graph_names(zoo):
-    expected, session = np.load(zoo / "dense.npz"), pytf.TF_Session.fromSavedModel(zoo / "dense_broken")
-    close(session.run("serving_default_inputs", expected["x"], "StatefulPartitionedCall"), expected["y"])
+    expected, session = (
+        np.load(zoo / "dense.npz"),
+        pytf.TF_Session.fromSavedModel(zoo / "dense_broken"),
+    )
+    close(
+        session.run("serving_default_inputs", expected["x"], "StatefulPartitionedCall"),
+        expected["y"],
+    )
 
 
 def test_keras_keeps_its_own_order_and_names(zoo, load):
@@ -36,7 +47,10 @@ def test_keras_keeps_its_own_order_and_names(zoo, load):
 
 def test_keras2_file_in_another_letter_case(zoo, tmp_path):
     expected = np.load(zoo / "keras2.npz")
-    close(pytf.TFModel(shutil.copy(zoo / "keras2.h5", tmp_path / "OLD.HDF5")).predict(expected["x"]), expected["y"])
+    close(
+        pytf.TFModel(shutil.copy(zoo / "keras2.h5", tmp_path / "OLD.HDF5")).predict(expected["x"]),
+        expected["y"],
+    )
 
 
 def test_missing_extras_are_named(zoo, tmp_path):
@@ -66,6 +80,14 @@ def test_code_runs_only_if_trusted_even_once_cached(load, name):
     assert load(name, trusted=True).predict([1, 2, 3]).tolist() == [[2, 4, 6]]
     with refused("Lambda.*Trusted", pytf.PermissionDeniedError):
         load(name)
+
+
+def test_a_keras2_op_layer_may_not_call_just_anything(tmp_path):
+    layer = {"class_name": "TFOpLambda", "config": {"function": "io.gfile.remove"}}
+    with h5py.File(tmp_path / "model.h5", "w") as file:
+        file.attrs["model_config"] = json.dumps({"config": {"layers": [layer]}})
+    with refused("TFOpLambda.*Trusted"):
+        pytf.TFModel(tmp_path / "model.h5")
 
 
 @pytest.mark.parametrize("name", ["line.pb", "line.pbtxt"])

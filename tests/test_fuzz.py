@@ -19,8 +19,15 @@ from pytf.link.octave_writer import Writer
 from pytf.link.server import Server
 from pytf.link.spool import Spool
 
-VALUE = ["text", np.eye(2), {"a": np.int8(1), "b": [True, np.array([b"x"], object)]}, scipy.sparse.eye(2)]
-edits = st.lists(st.tuples(st.integers(0, 10**4), st.binary(min_size=1, max_size=4)), min_size=1, max_size=4)
+VALUE = [
+    "text",
+    np.eye(2),
+    {"a": np.int8(1), "b": [True, np.array([b"x"], object)]},
+    scipy.sparse.eye(2),
+]
+edits = st.lists(
+    st.tuples(st.integers(0, 10**4), st.binary(min_size=1, max_size=4)), min_size=1, max_size=4
+)
 
 
 def saved(value):
@@ -68,17 +75,26 @@ def test_the_link_stays_in_step_whatever_a_frame_holds():
     with open(spool.disk / "replies", "rb") as replies:
 
         def call(serial, name, body):
-            frame = frames.REQUEST.pack(serial, 1, frames.NO_OBJECT, len(body)) + name + b"\0/\0" + body
+            frame = (
+                frames.REQUEST.pack(serial, 1, frames.NO_OBJECT, len(body)) + name + b"\0/\0" + body
+            )
             os.write(spool.requests, frame)
-            while (head := frames.REPLY.unpack(replies.read(frames.REPLY.size)))[1] == frames.Reply.HEARTBEAT:
+            while (head := frames.REPLY.unpack(replies.read(frames.REPLY.size)))[
+                1
+            ] == frames.Reply.HEARTBEAT:
                 pass
             assert head[0] == serial
             return head[1], replies.read(int(head[3]))
 
         for serial in range(1, 500):
             changes = [(chance.randrange(999), chance.randbytes(2))]
-            name = chance.choice([b"TF_Tensor", b"pytf.example", b"TF_Op", b"\xff", b"", b"pytf.os.system"])
-            assert b"pytf:internal" not in call(serial, name, damaged(saved(VALUE[:2]), changes, 999))[1]
+            name = chance.choice(
+                [b"TF_Tensor", b"pytf.example", b"TF_Op", b"\xff", b"", b"pytf.os.system"]
+            )
+            assert (
+                b"pytf:internal"
+                not in call(serial, name, damaged(saved(VALUE[:2]), changes, 999))[1]
+            )
         assert b"65536 bytes at most" in call(500, b"TF_Tensor", bytes(200_000))[1]
         assert call(501, b"TF_Tensor", saved([1]))[0] == frames.Reply.IN_SHARED_FILE
     server.stop()

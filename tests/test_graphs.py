@@ -33,9 +33,17 @@ def test_each_kind_of_attribute_reads_back(graph):
         ("Squeeze", [number], {"squeeze_dims": []}),
         ("Bucketize", [number], {"boundaries": [0.5, 1.5]}),
         ("DebugIdentity", [text], {"debug_urls": ["a", ""]}),
-        ("PaddingFIFOQueueV2", [], {"component_types": ["TF_FLOAT", "TF_STRING"], "shapes": [(None,), ()]}),
+        (
+            "PaddingFIFOQueueV2",
+            [],
+            {"component_types": ["TF_FLOAT", "TF_STRING"], "shapes": [(None,), ()]},
+        ),
         ("PartitionedCall", [[number]], {"f": "square", "Tout": ["TF_FLOAT"]}),
-        ("Case", [index, [number]], {"branches": [function.name] * 2, "Tout": ["TF_FLOAT"], "output_shapes": []}),
+        (
+            "Case",
+            [index, [number]],
+            {"branches": [function.name] * 2, "Tout": ["TF_FLOAT"], "output_shapes": []},
+        ),
     ]
     for op_type, inputs, attributes in cases:
         operation = described(graph, op_type, inputs, **attributes).finish()
@@ -43,7 +51,10 @@ def test_each_kind_of_attribute_reads_back(graph):
             np.testing.assert_equal(operation.get_attr(name), value)
 
 
-@pytest.mark.parametrize(("kind", "value"), [("list(bool)", [True, False]), ("list(tensor)", [np.int8([1]), np.array(2.0)])])
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [("list(bool)", [True, False]), ("list(tensor)", [np.int8([1]), np.array(2.0)])],
+)
 def test_kinds_that_no_cpu_op_has(kind, value):
     from pytf.runtime import attrs
 
@@ -60,7 +71,9 @@ def test_attributes_from_protos(graph, tf):
     shapes = [tf.TensorShape(shape).as_proto().SerializeToString() for shape in ([None, 2], [])]
     description = graph.new_operation("PaddingFIFOQueueV2", "queue")
     description.set_attr_tensor_shape_proto("shapes", shapes)
-    description.set_attr_value_proto("component_types", tf.compat.v1.AttrValue(list={"type": [1, 3]}).SerializeToString())
+    description.set_attr_value_proto(
+        "component_types", tf.compat.v1.AttrValue(list={"type": [1, 3]}).SerializeToString()
+    )
     with refused("not a whole AttrValue"):
         description.set_attr_value_proto("capacity", b"\xff")
     assert description.finish().attributes["shapes"] == [(None, 2), ()]
@@ -94,7 +107,10 @@ def test_what_fails_or_is_abandoned_leaves_the_graph_unchanged(graph):
 def test_arrays_become_constants_of_the_needed_type(graph):
     x = graph.op("Placeholder", dtype="int16")
     joined = graph.op("ConcatV2", [[x, [7.0]], 0])
-    assert (joined.get_attr("N"), [i.type for i in joined.inputs]) == (2, ["TF_INT16", "TF_INT16", "TF_INT32"])
+    assert (joined.get_attr("N"), [i.type for i in joined.inputs]) == (
+        2,
+        ["TF_INT16", "TF_INT16", "TF_INT32"],
+    )
     assert pytf.TF_Session(graph).run(x, [1], joined).tolist() == [1, 7]
     with refused("input 'y' takes int16 values, and 0.5"):
         graph.op("Mul", [x, 0.5])
@@ -112,10 +128,15 @@ def test_a_running_model_can_be_extended_and_survives_a_bad_op(session):
 
 def test_graph_defs_go_both_ways(graph, tf):
     x = graph.op("Placeholder", dtype="float32", name="x")
-    graph.op("PartitionedCall", [[x]], f=square(pytf.TF_Graph(), "foreign"), Tout="float32", name="y")
+    graph.op(
+        "PartitionedCall", [[x]], f=square(pytf.TF_Graph(), "foreign"), Tout="float32", name="y"
+    )
     copy = pytf.TF_Graph.from_graph_def(graph.to_graph_def())
     assert pytf.TF_Session(copy).run("x", 3, "y") == 9
-    assert [node.name for node in tf.compat.v1.GraphDef.FromString(copy.to_graph_def()).node] == ["x", "y"]
+    assert [node.name for node in tf.compat.v1.GraphDef.FromString(copy.to_graph_def()).node] == [
+        "x",
+        "y",
+    ]
 
 
 def test_gradients(graph):

@@ -57,7 +57,7 @@ def test_oct2py_still_behaves_as_itself(oc, tmp_path):
     (tmp_path / "a_script.m").write_text("from_script = 4;")
     oc.feval(str(tmp_path / "a_script.m"))
     assert oc.plus(oc.get_pointer("from_script"), 1) == 5
-    with pytest.raises(oct2py.Oct2PyError, match="TFModel: .* does not exist"):
+    with pytest.raises(oct2py.Oct2PyError, match=r"TFModel: .* does not exist"):
         oc.TFModel("nowhere")
 
 

@@ -17,8 +17,14 @@ from pytf.model import chunks
 def test_properties():
     model = pytf.TFModel(pytf.sample_model())
     assert (model.input_names, model.output_names) == ([X], [f"{Y}:0"])
-    assert model.inputs == [{"key": "x", "tensor": f"{X}:0", "type": "TF_FLOAT", "shape": (None, 3)}]
-    assert (model.tags, model.signatures, model.directory) == (["serve"], ["serving_default"], pytf.sample_model())
+    assert model.inputs == [
+        {"key": "x", "tensor": f"{X}:0", "type": "TF_FLOAT", "shape": (None, 3)}
+    ]
+    assert (model.tags, model.signatures, model.directory) == (
+        ["serve"],
+        ["serving_default"],
+        pytf.sample_model(),
+    )
 
 
 def test_signatures_and_keys(load):
@@ -53,7 +59,9 @@ def test_one_sample_without_its_batch_axis(load):
 def test_format_moves_each_element_to_its_place(zoo, labels):
     wanted = np.arange(24).reshape(2, 4, 3)
     x = wanted.transpose(["BTC".index(label) for label in labels])
-    np.testing.assert_array_equal(pytf.TFModel(zoo / "series").predict(x, format="".join(labels)), wanted)
+    np.testing.assert_array_equal(
+        pytf.TFModel(zoo / "series").predict(x, format="".join(labels)), wanted
+    )
 
 
 @pytest.mark.parametrize("labels", ["TX", "CC", "T", 5, ["TC", "TC"]])
@@ -116,7 +124,9 @@ def test_data_frames(load):
 
 
 def test_examples(load):
-    serialized = pytf.example({"size": [[1.0, 2], [3, 4]], "count": [[2**53 + 1], None], "label": "é"})
+    serialized = pytf.example(
+        {"size": [[1.0, 2], [3, 4]], "count": [[2**53 + 1], None], "label": "é"}
+    )
     parsed = load("examples").predict({"x": serialized})
     assert parsed["size"].tolist() == [[1, 2], [3, 4]]
     assert parsed["count"].tolist() == [2**53 + 1, -1]

@@ -34,7 +34,9 @@ def test_one_counter_in_two_octaves_and_a_python(zoo):
         address = owner.stdout.readline().strip()
         model = pytf.attach(address)
         assert model.predict(10) == 11
-        octave('assert (pytf.attach (getenv ("ADDRESS")).predict (100), single (111))', ADDRESS=address)
+        octave(
+            'assert (pytf.attach (getenv ("ADDRESS")).predict (100), single (111))', ADDRESS=address
+        )
         assert owner.communicate("go\n")[0] == "1111\n"
     with refused("TFModel.predict: nothing is shared", pytf.UnavailableError):
         model.predict(1)
@@ -129,7 +131,9 @@ def test_nothing_listens_until_share_and_then_only_a_private_socket():
         assert not [c for c in psutil.Process(owner.pid).net_connections("all") if c.laddr]
         print(file=owner.stdin, flush=True)
         address = owner.stdout.readline().strip()
-        assert [c.laddr for c in psutil.Process(owner.pid).net_connections("all") if c.laddr] == [address]
+        assert [c.laddr for c in psutil.Process(owner.pid).net_connections("all") if c.laddr] == [
+            address
+        ]
         assert stat.S_IMODE(os.stat(os.path.dirname(address)).st_mode) == 0o700
         owner.communicate("\n")
 
@@ -154,14 +158,21 @@ def test_concurrent_predictions_are_merged(load, attached, through_proxy):
     model = load("lookup", max_batch_size=4, batch_timeout=3600)
     predict = (attached(model) if through_proxy else model).predict
     with ThreadPoolExecutor(4) as pool:
-        assert [y.tolist() for y in pool.map(predict, [[2], [0], [1], [0]])] == [[30], [10], [20], [10]]
+        assert [y.tolist() for y in pool.map(predict, [[2], [0], [1], [0]])] == [
+            [30],
+            [10],
+            [20],
+            [10],
+        ]
         futures = [pool.submit(predict, [index]) for index in (0, 1, 99, 2)]
     assert [future.result().item() for future in futures if not future.exception()] == [10, 20, 30]
     assert "99" in str(futures[2].exception())
     assert len(predict([0] * 9)) == 9
 
 
-@pytest.mark.parametrize(("name", "x"), [("dense", [1, 2, 3]), ("tf1", [1, 2]), ("vocabulary", ["cat"])])
+@pytest.mark.parametrize(
+    ("name", "x"), [("dense", [1, 2, 3]), ("tf1", [1, 2]), ("vocabulary", ["cat"])]
+)
 def test_batching_reads_live_weights_and_tables(load, name, x):
     model = load(name, max_batch_size=4, batch_timeout=0)
     model._subject.plan = None

@@ -36,9 +36,21 @@ def plain_models():
     save("total", lambda x: tf.reduce_sum(x**2), spec([None, 3]))
     save("mixing", lambda x: x - 1e-4 * tf.reduce_mean(x, 0), spec([None, 3]))
     save("rounding", lambda x: 2 * tf.round(x), spec([None, 3]))
-    save("opaque", lambda x: tf.math.nextafter(tf.raw_ops.Dilation2DBackpropInput(
-        input=x, filter=tf.ones([1, 1, 1]), out_backprop=x, strides=[1] * 4, rates=[1] * 4, padding="SAME"), 1.0),
-        spec([None, 2, 2, 1]))
+    save(
+        "opaque",
+        lambda x: tf.math.nextafter(
+            tf.raw_ops.Dilation2DBackpropInput(
+                input=x,
+                filter=tf.ones([1, 1, 1]),
+                out_backprop=x,
+                strides=[1] * 4,
+                rates=[1] * 4,
+                padding="SAME",
+            ),
+            1.0,
+        ),
+        spec([None, 2, 2, 1]),
+    )
     save("random", lambda x: x + tf.random.uniform(tf.shape(x)), spec([None, 3]))
     save("lookup", lambda x: tf.gather([10.0, 20, 30], x), spec([None], "int32"))
     save("reader", lambda x: tf.io.read_file(x), spec([], "string"))
@@ -142,7 +154,14 @@ def keras_models():
         model.save(f"{name}.keras")
 
     exported("linear", [3], layers.Dense(2, name="only"))
-    exported("conv", [6, 5, 2], layers.Conv2D(3, 2, activation="tanh"), layers.MaxPool2D(), layers.Flatten(), layers.Dense(2))
+    exported(
+        "conv",
+        [6, 5, 2],
+        layers.Conv2D(3, 2, activation="tanh"),
+        layers.MaxPool2D(),
+        layers.Flatten(),
+        layers.Dense(2),
+    )
     exported("lstm", [4, 3], layers.LSTM(5), layers.Dense(2))
 
     second, first = keras.Input([2], name="z in"), keras.Input([3], name="a")

@@ -10,6 +10,9 @@ function link = link_from_greeting (fields, child)
                  "disk", disk, "ram", ram, "shared_file", [ram, "/reply"], ...
                  "out", -1, "out_name", [disk, "/requests"], ...
                  "in", -1, "in_name", [disk, "/replies"]);
+  ## Past 40 KB a file is quicker.  Also, no frame may fill the FIFO, or a dead
+  ## core would block its writer; macOS's hold 16 KB.
+  link.most_inline = merge (ismac (), 12000, 40000);
   link.spools = {ram, disk};
   link.classes = {"double", "*single", "uint8=>logical", "*int8", "*int16", ...
                   "*int32", "*int64", "*uint8", "*uint16", "*uint32", "*uint64"};

@@ -13,14 +13,13 @@ function [args, repeat_size] = send_call (link, name, serial, handle, args, ...
     if (! all (cellfun ("isreal", args)))
       args = plain_value (args, name, false, 0);
     endif
-    if (sizeof (args) < 12000)
+    if (sizeof (args) < link.most_inline)
       body = save ("-binary", "-", "args");
       count = numel (body);
     endif
   endif
 
-  ## No frame may fill the smallest FIFO, or a dead core would block it.
-  if (count && count < 15000)
+  if (count && count < link.most_inline + 3000)
     kind = 1;
     repeat_size = count;
   else

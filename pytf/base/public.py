@@ -107,7 +107,7 @@ class Object:
             elif name.startswith("_"):
                 continue
             elif isinstance(member, property):
-                parts = [f and labelled(f, label) for f in (member.fget, member.fset)]
+                parts: list[Any] = [f and labelled(f, label) for f in (member.fget, member.fset)]
                 setattr(cls, name, property(parts[0], parts[1]))
             elif isinstance(member, classmethod):
                 setattr(cls, name, classmethod(labelled(member.__func__, label)))

@@ -68,7 +68,7 @@ class Kernel:
                     tfe.OpAddInputList(op, pointer_array(handles), len(handles))
                 else:
                     tfe.OpAddInput(op, handles)
-            results = (ctypes.c_void_p * self._outputs)()
+            results: Any = (ctypes.c_void_p * self._outputs)()
             tfe.Execute(op, results, ctypes.byref(ctypes.c_int(self._outputs)))
             return results[:]
         finally:

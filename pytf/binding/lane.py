@@ -4,12 +4,19 @@ to run than they take to make.
 
 import ctypes
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from pytf.binding import tensors
-from pytf.binding.capi import Output, Owned, output_array, pointer_array, raise_status, tf, unchecked
+from pytf.binding.capi import (
+    Output,
+    Owned,
+    output_array,
+    pointer_array,
+    raise_status,
+    tf,
+    unchecked,
+)
 from pytf.binding.dtypes import STRING, DataType
 from pytf.binding.reordering import copy_into
 from pytf.binding.tensors import Array
@@ -50,11 +57,14 @@ class Lane:
         self._fetched = list(zip(_items(fetched), (dtype for _, dtype in fetches), strict=True))
         # Views of the fed tensors, which the next run fills again without page faults
         self._kept: list[Array] = [_NOTHING] * len(feeds)
+        self.keeps_much = False
         self._status = Owned(tf.NewStatus(), tf.DeleteStatus)
         held = self._fed + _items(fetched)
         self._cleaner = Owned(0, lambda _: _delete_all(held))
 
-    def run(self, session: Owned, options: Owned, metadata: Owned | None, arrays: Sequence[Array]) -> list[Array]:
+    def run(
+        self, session: Owned, options: Owned, metadata: Owned | None, arrays: Sequence[Array]
+    ) -> list[Array]:
         api = unchecked
         passing = []
         for position, tensor in enumerate(self._fed):
@@ -87,6 +97,7 @@ class Lane:
         tensor.value = tensors.to_tensor(array, dtype)
         if dtype is STRING or not 0 < array.nbytes <= _MOST_KEPT_BYTES:
             return False
-        memory: Any = tensors.memory_at(unchecked.TensorData(tensor))
+        self.keeps_much |= array.nbytes >= _SMALL_BYTES
+        memory = tensors.memory_at(unchecked.TensorData(tensor))
         self._kept[position] = np.ndarray(array.shape, dtype.numpy, memory)
         return True

@@ -43,8 +43,14 @@ def _tiles(shape: tuple[int, ...], source_order: tuple[int, ...], elements: int)
     while math.prod(extents) * 2 <= elements and tuple(extents) != shape:
         axis = min(map(run, orders))[1]
         extents[axis] = min(2 * extents[axis], shape[axis])
-    steps = [math.ceil(size / math.ceil(size / extent)) for size, extent in zip(shape, extents, strict=True)]
-    cuts = ([slice(at, at + step) for at in range(0, size, step)] for size, step in zip(shape, steps, strict=True))
+    steps = [
+        math.ceil(size / math.ceil(size / extent))
+        for size, extent in zip(shape, extents, strict=True)
+    ]
+    cuts = (
+        [slice(at, at + step) for at in range(0, size, step)]
+        for size, step in zip(shape, steps, strict=True)
+    )
     return list(itertools.product(*cuts))
 
 

@@ -25,7 +25,6 @@ _HUGE_PAGE = 1 << 21
 _MOST_STRING_BYTES = 2**31 - 2**20
 _STRING_STRIDE = 24  # sizeof(TF_TString)
 _FEW_STRINGS = 200
-_libc = ctypes.cdll.LoadLibrary(None) if sys.platform == "linux" else None
 
 
 @functools.lru_cache(maxsize=256)
@@ -34,7 +33,7 @@ def _dims(shape: tuple[int, ...]) -> "ctypes.Array[ctypes.c_int64]":
 
 
 # One type for every size, since ctypes would make and keep a class for each.
-memory_at = (ctypes.c_char * 2**47).from_address
+memory_at: Any = (ctypes.c_char * 2**47).from_address
 
 
 def to_proto(array: Array, dtype: DataType) -> protos.Message:
@@ -97,7 +96,9 @@ def _prefer_huge_pages(address: int, size: int) -> None:
     """A fresh buffer's page faults take longer than filling it does. NumPy does the same."""
     if sys.platform == "linux" and size >= 2 * _HUGE_PAGE:
         skipped = -address % mmap.PAGESIZE
-        _libc.madvise(ctypes.c_void_p(address + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE)
+        ctypes.CDLL(None).madvise(
+            ctypes.c_void_p(address + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE
+        )
 
 
 # memmove that keeps the GIL

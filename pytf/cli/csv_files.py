@@ -35,7 +35,9 @@ def _rows(text: str, separator: str) -> list[Row]:
     if separator == " ":
         rows = [Row(number, line.split()) for number, line in enumerate(text.splitlines(), 1)]
     else:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+        )
         rows = [Row(reader.line_num, cells) for cells in reader]
     return [row for row in rows if "".join(row.cells).strip()]
 
@@ -63,12 +65,16 @@ def _numbers(rows: Sequence[Row], dtype: DataType) -> Array:
     flat = list(map(_plain, flat))
     commas = [cell for cell in flat if "," in cell]
     # A comma is the decimal mark only if nothing in the file speaks against that.
-    decimal_comma = not any("." in cell for cell in flat) and not all(map(_GROUPED.fullmatch, commas))
+    decimal_comma = not any("." in cell for cell in flat) and not all(
+        map(_GROUPED.fullmatch, commas)
+    )
     values: list[Any] = []
     for position, cell in enumerate(flat):
         row = rows[position // len(rows[0].cells)]
         if "," in cell and not (decimal_comma and _COMMA_DECIMAL.fullmatch(cell)):
-            raise _fault(row, f"the comma in '{cell}' is ambiguous; write plain numbers, as in 1234.5")
+            raise _fault(
+                row, f"the comma in '{cell}' is ambiguous; write plain numbers, as in 1234.5"
+            )
         if not _is_number(cell):
             raise _fault(row, f"'{cell[:40]}' is not a number" if cell else "a value is missing")
         is_whole = not dtype.is_float and re.fullmatch(r"[-+]?\d+", cell)
@@ -130,7 +136,11 @@ def _matrix(text: str, dtype: DataType) -> Array:
     rows = _rows(text, next((s for s in _SEPARATORS + " " if s in last.strip()), ","))
     # A title or a header is a leading row with no number in it. Any other row must be data.
     start = next(
-        (k for k, row in enumerate(rows) if any(map(_is_number, row.cells)) or row.cells[0].strip().lower() in _MISSING - {""}),
+        (
+            k
+            for k, row in enumerate(rows)
+            if any(map(_is_number, row.cells)) or row.cells[0].strip().lower() in _MISSING - {""}
+        ),
         len(rows),
     )
     header, rows = rows[start - 1] if start else None, rows[start:]
@@ -141,7 +151,11 @@ def _matrix(text: str, dtype: DataType) -> Array:
     while not any(row.cells[0].strip() for row in rows):
         rows = [Row(row.line, row.cells[1:]) for row in rows]
     counting = [str(number) for number in range(max(len(rows[0].cells), 2))]
-    if not header and rows[0].cells == counting and any("." in "".join(row.cells) for row in rows[1:20]):
+    if (
+        not header
+        and rows[0].cells == counting
+        and any("." in "".join(row.cells) for row in rows[1:20])
+    ):
         raise _fault(rows[0], "this may be a header or data; give the columns names, or remove it")
     return _numbers(rows, dtype)
 
@@ -173,14 +187,22 @@ def write(file: BinaryIO, arrays: dict[str, Array]) -> None:
         if array.ndim > 2:
             raise InvalidArgumentError(f"'{key}' has {array.ndim} dimensions; write .npz or .mat")
         block = array.reshape(-1, 1) if array.ndim < 2 else array
-        header += [key] if block.shape[1] == 1 else [f"{key}_{k + 1}" for k in range(block.shape[1])]
+        header += (
+            [key] if block.shape[1] == 1 else [f"{key}_{k + 1}" for k in range(block.shape[1])]
+        )
         if block.dtype.hasobject:
-            blocks.append([[_as_text(s.decode(errors="surrogateescape")) for s in row] for row in block])
+            blocks.append(
+                [[_as_text(s.decode(errors="surrogateescape")) for s in row] for row in block]
+            )
         else:
-            blocks.append((block.astype(int) if block.dtype == bool else block).astype(str).tolist())
+            blocks.append(
+                (block.astype(int) if block.dtype == bool else block).astype(str).tolist()
+            )
     text = io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="")
     writer = csv.writer(text, lineterminator="\n")
     if len(arrays) > 1:
         writer.writerow(map(_as_text, header))
-    writer.writerows([cell for part in parts for cell in part] for parts in zip(*blocks, strict=True))
+    writer.writerows(
+        [cell for part in parts for cell in part] for parts in zip(*blocks, strict=True)
+    )
     text.detach()

@@ -50,7 +50,9 @@ def _read_mat(path: Path) -> dict[str, Any]:
         classes = {name: kind for name, _, kind in scipy.io.whosmat(path)}
         stored = scipy.io.loadmat(path)
     except (scipy.io.matlab.MatReadError, NotImplementedError, ValueError, TypeError, IndexError):
-        raise DataLossError(f"'{path}' is no whole MAT file of version 7 or less; write it with save -v7") from None
+        raise DataLossError(
+            f"'{path}' is no whole MAT file of version 7 or less; write it with save -v7"
+        ) from None
     # A struct's fields stand for variables, as they do for predict.
     if len(classes) == 1 and (fields := stored[name := next(iter(classes))].dtype.names):
         return {field: _from_mat(stored[name][field].flat[0], False) for field in fields}
@@ -75,11 +77,15 @@ def read(path: Path, types: dict[str, DataType]) -> dict[str, Any]:
 
 def as_plain_arrays(results: Results) -> dict[str, Array]:
     """Sparse and ragged outputs become one array for each part, named KEY/PART."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for key, value in results.items():
         if is_sparse(value):
-            value = dict(zip(sparse.PARTS, map(np.asarray, sparse.to_parts(value, key, None)), strict=True))
-        arrays |= {f"{key}/{p}": a for p, a in value.items()} if isinstance(value, dict) else {key: value}
+            value = dict(
+                zip(sparse.PARTS, map(np.asarray, sparse.to_parts(value, key, None)), strict=True)
+            )
+        arrays |= (
+            {f"{key}/{p}": a for p, a in value.items()} if isinstance(value, dict) else {key: value}
+        )
     return arrays
 
 
@@ -125,7 +131,9 @@ def _write_mat(file: BinaryIO, results: Results) -> None:
 
     variables = {as_identifier(key): _for_mat(value) for key, value in results.items()}
     if len(variables) < len(results):
-        raise InvalidArgumentError(f"two of {listed(results)} would share a name in a MAT file; use .npz")
+        raise InvalidArgumentError(
+            f"two of {listed(results)} would share a name in a MAT file; use .npz"
+        )
     try:
         scipy.io.savemat(file, variables, long_field_names=True)
     except scipy.io.matlab.MatWriteError as problem:

@@ -13,7 +13,9 @@ from pytf.base.installation import OCTAVE_PACKAGE
 
 def install_octave(octave: str) -> None:
     if not shutil.which(octave):
-        raise UnavailableError(f"'{octave}' was not found; install Octave, or name it with --octave")
+        raise UnavailableError(
+            f"'{octave}' was not found; install Octave, or name it with --octave"
+        )
     with tempfile.TemporaryDirectory(prefix="pytf-") as scratch:
         package = Path(scratch, "pytf")
         shutil.copytree(OCTAVE_PACKAGE / "inst", package / "inst")
@@ -22,7 +24,13 @@ def install_octave(octave: str) -> None:
         (package / "inst" / "interpreter").write_bytes(os.fsencode(sys.executable))
         archive = shutil.make_archive(str(package), "gztar", scratch, "pytf")
         finished = subprocess.run(
-            [octave, "--no-history", "--quiet", "--eval", 'pkg ("install", getenv ("PYTF_ARCHIVE"))'],
+            [
+                octave,
+                "--no-history",
+                "--quiet",
+                "--eval",
+                'pkg ("install", getenv ("PYTF_ARCHIVE"))',
+            ],
             env=os.environ | {"PYTF_ARCHIVE": archive},
             stdin=subprocess.DEVNULL,
         )

@@ -57,12 +57,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"pytf {installation.version()}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, action: object, summary: str, on_model: bool = False) -> argparse.ArgumentParser:
+    def command(
+        name: str, action: object, summary: str, on_model: bool = False
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         sub.set_defaults(command=action, name=name)
         if on_model:
             sub.add_argument("model", metavar="MODEL")
-            sub.add_argument("--trusted", action="store_true", help="let a Keras file run its own code")
+            sub.add_argument(
+                "--trusted", action="store_true", help="let a Keras file run its own code"
+            )
         return sub
 
     show = command("show", _show, "list a model's signatures, and its file and network ops", True)
@@ -78,8 +82,12 @@ def _parser() -> argparse.ArgumentParser:
     cache.add_argument("action", nargs="?", choices=["show", "clear"])
     cache.add_argument("--clear", action="store_true", help="the same as the action clear")
     command("doctor", _doctor, "check the installation")
-    install = command("install-octave", _install_octave, "install the Octave package for this Python")
-    install.add_argument("--octave", default=os.environ.get("OCTAVE_EXECUTABLE", "octave"), metavar="PROGRAM")
+    install = command(
+        "install-octave", _install_octave, "install the Octave package for this Python"
+    )
+    install.add_argument(
+        "--octave", default=os.environ.get("OCTAVE_EXECUTABLE", "octave"), metavar="PROGRAM"
+    )
     return parser
 
 

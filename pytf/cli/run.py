@@ -16,7 +16,10 @@ from pytf.model.model import TFModel
 def _by_key(arrays: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     """The arrays whose names are input keys, spelled as a MAT file can or in another case."""
     spelled = {data_files.as_identifier(name).lower(): name for name in arrays}
-    names = {key: key if key in arrays else spelled.get(data_files.as_identifier(key).lower()) for key in keys}
+    names = {
+        key: key if key in arrays else spelled.get(data_files.as_identifier(key).lower())
+        for key in keys
+    }
     return {key: arrays[name] for key, name in names.items() if name is not None}
 
 
@@ -27,11 +30,15 @@ def _inputs(arguments: list[str], types: dict[str, DataType]) -> dict[str, Any]:
         path = Path(argument.removeprefix(f"{named}=") if named else argument)
         waiting = [named] if named else [key for key in types if key not in values]
         if not waiting:
-            raise InvalidArgumentError(f"'{path}' is one file too many for the inputs {listed(types)}")
+            raise InvalidArgumentError(
+                f"'{path}' is one file too many for the inputs {listed(types)}"
+            )
         arrays = data_files.read(path, {key: types[key] for key in waiting})
         found = _by_key(arrays, waiting)
         if not found and len(arrays) != 1:
-            raise InvalidArgumentError(f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}")
+            raise InvalidArgumentError(
+                f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}"
+            )
         values |= found or {waiting[0]: next(iter(arrays.values()))}
     return values
 
@@ -42,7 +49,9 @@ def run(arguments: argparse.Namespace) -> None:
     if output and not output.parent.is_dir():
         raise InvalidArgumentError(f"there is no folder '{output.parent}' for the output")
     tags = arguments.tags and arguments.tags.split(",")
-    model = TFModel(arguments.model, tags=tags, signature=arguments.signature, trusted=arguments.trusted)
+    model = TFModel(
+        arguments.model, tags=tags, signature=arguments.signature, trusted=arguments.trusted
+    )
     types = {port.key: dtypes.from_user(port.type, "an input's type") for port in model.inputs}
     values = _inputs(arguments.inputs, types)
     results = model.predict(values, format=arguments.format, batch_size=arguments.batch_size)

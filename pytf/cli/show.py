@@ -32,13 +32,17 @@ def _outside_ops(meta_graph: Message, signatures: list[Signature]) -> list[dict[
     graph_def, saver = meta_graph.graph_def, meta_graph.saver_def
 
     def found_in(nodes: Any) -> set[str]:
-        return {n.op for n in graphdefs.with_bodies(nodes, graph_def.library) if _reaches_outside(n)}
+        return {
+            n.op for n in graphdefs.with_bodies(nodes, graph_def.library) if _reaches_outside(n)
+        }
 
     occasions = {
         "loading": [saver.restore_op_name, *saved_model.init_ops(meta_graph)],
         "saving": [saver.save_tensor_name],
     } | {f"signature {each.name}": tensors_of(each.outputs) for each in signatures}
-    used = {when: found_in(graphdefs.needed_for(graph_def, ends)) for when, ends in occasions.items()}
+    used = {
+        when: found_in(graphdefs.needed_for(graph_def, ends)) for when, ends in occasions.items()
+    }
     return [
         {"op": op, "when": [when for when in used if op in used[when]] or ["run by name"]}
         for op in sorted(found_in(graph_def.node))
@@ -49,11 +53,19 @@ def _described(signature: Signature) -> dict[str, Any]:
     def side(ports: list[Port]) -> list[dict[str, Any]]:
         return [{**port.record(), "type": port.dtype.name} for port in ports]
 
-    return {"name": signature.name, "inputs": side(signature.inputs), "outputs": side(signature.outputs)}
+    return {
+        "name": signature.name,
+        "inputs": side(signature.inputs),
+        "outputs": side(signature.outputs),
+    }
 
 
 def _graph(tags: list[str], signatures: list[Signature], outside: list[Any]) -> dict[str, Any]:
-    return {"tags": tags, "signatures": list(map(_described, signatures)), "file_and_network_ops": outside}
+    return {
+        "tags": tags,
+        "signatures": list(map(_described, signatures)),
+        "file_and_network_ops": outside,
+    }
 
 
 def facts(model: str, trusted: bool) -> dict[str, Any]:
@@ -68,7 +80,9 @@ def facts(model: str, trusted: bool) -> dict[str, Any]:
             if kind == opening.FROZEN:
                 meta_graphs = [opening.frozen_meta_graph(path)[1]]
             else:
-                folder = opening.keras_as_saved_model(path, trusted) if kind == opening.KERAS else path
+                folder = (
+                    opening.keras_as_saved_model(path, trusted) if kind == opening.KERAS else path
+                )
                 meta_graphs = saved_model.read(saved_model.locate(folder))
             graphs = []
             for meta_graph in meta_graphs:
@@ -84,12 +98,20 @@ def as_text(model: dict[str, Any]) -> str:
         lines += ["", f"Tags: {', '.join(graph['tags']) or 'none'}"]
         for signature in graph["signatures"]:
             rows = [
-                (role, port["key"], port["type"], shapes.shown(port["shape"]), " ".join(as_list(port["tensor"])))
+                (
+                    role,
+                    port["key"],
+                    port["type"],
+                    shapes.shown(port["shape"]),
+                    " ".join(as_list(port["tensor"])),
+                )
                 for role in ("input", "output")
                 for port in signature[f"{role}s"]
             ]
             lines += [f"Signature {signature['name']}", table(rows)]
-        outside = [(found["op"], ", ".join(found["when"])) for found in graph["file_and_network_ops"]]
+        outside = [
+            (found["op"], ", ".join(found["when"])) for found in graph["file_and_network_ops"]
+        ]
         lines += ["Ops that touch files or the network", table(outside) or "  none"]
     # A model's names must not be able to steer the terminal.
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", "\n".join(lines))

@@ -21,7 +21,9 @@ def main(script: str, folder: Path, settings: str) -> None:
 
     del sys.path[0]
     try:
-        importlib.import_module(f"pytf.convert.scripts.{script}").convert(folder, **json.loads(settings))
+        importlib.import_module(f"pytf.convert.scripts.{script}").convert(
+            folder, **json.loads(settings)
+        )
     except Error as error:
         (folder / "error").write_text(json.dumps([error.code, error.reason]))
     except Exception as problem:

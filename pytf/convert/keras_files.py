@@ -1,6 +1,7 @@
 """Keras files: what can be told from their description, and their conversion to a SavedModel."""
 
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,11 @@ from pytf.convert.cache import Entry
 
 _CODE_CARRIERS = {"Lambda", "__lambda__", "TorchModuleWrapper"}
 _KERAS_MODULES = {"keras", "tf_keras", "tensorflow", "builtins"}
+# Keras 2 calls whichever TensorFlow function a TFOpLambda names, so it must be one that computes.
+_COMPUTING_FUNCTION = re.compile(
+    r"(compat\.v1\.)?(?!load_|py_|numpy_function|write_|read_)((__operators__|bitwise|dtypes|image"
+    r"|linalg|math|nn|quantization|ragged|random|signal|sparse|strings|experimental\.numpy)\.)?\w+"
+)
 _MOST_CONFIG_BYTES = 1 << 28
 
 
@@ -50,7 +56,9 @@ def _describe(path: Path) -> Description:
                 version = json.loads(archive.read("metadata.json"))["keras_version"]
         parsed = config and json.loads(config)
     except (OSError, ValueError, KeyError, zipfile.BadZipFile) as problem:
-        raise DataLossError(f"it is no whole Keras file; damaged or cut short? ({problem})") from None
+        raise DataLossError(
+            f"it is no whole Keras file; damaged or cut short? ({problem})"
+        ) from None
     if not parsed:
         raise InvalidArgumentError(
             "it holds weights or other data, but no architecture; where the model is built, "
@@ -75,9 +83,13 @@ def _refuse_code(config: Any) -> None:
     """Keras runs a Lambda layer's code, and imports any module that a file names."""
     for item in _objects({k: v for k, v in config.items() if k != "compile_config"}):
         kind, module = item.get("class_name"), item.get("module")
-        if isinstance(kind, str) and kind in _CODE_CARRIERS:
+        function = str(item["config"].get("function")) if kind == "TFOpLambda" else "add"
+        if isinstance(kind, str) and (
+            kind in _CODE_CARRIERS or not _COMPUTING_FUNCTION.fullmatch(function)
+        ):
+            layer = kind.replace("__lambda__", "Lambda")
             raise PermissionDeniedError(
-                f"its {kind.strip('_').capitalize()} layer would run Python code as it loads; "
+                f"its {layer} layer would run Python code as it loads; "
                 f"if you trust its author, pass {option('Trusted')}"
             )
         if kind and module and str(module).partition(".")[0] not in _KERAS_MODULES:
@@ -100,7 +112,9 @@ def _convert(path: Path, trusted: bool, folder: Path) -> None:
         )  # fmt: skip
     except Error as error:
         if description.is_keras2:
-            installation.require_extra("keras2", f"Keras 3 refuses it ({error.reason[:160]}), so it")
+            installation.require_extra(
+                "keras2", f"Keras 3 refuses it ({error.reason[:160]}), so it"
+            )
         raise
 
 

@@ -45,7 +45,9 @@ class _Owner:
         except (OSError, EOFError):
             raise _gone(address) from None
         if version != installation.version():
-            raise FailedPreconditionError(f"the owner has pytf {version}, not {installation.version()}")
+            raise FailedPreconditionError(
+                f"the owner has pytf {version}, not {installation.version()}"
+            )
 
     def _connect(self, token: int) -> Connection:
         with socket.socket(socket.AF_UNIX) as peer:
@@ -67,10 +69,11 @@ class _Owner:
                 self._anchor.send_bytes(b"%d" % handle)
 
     def _refer(self, target: Any) -> Any:
-        if type(target) is Proxy and target._owner is self:
+        is_proxy = type(target) is Proxy
+        if is_proxy and target._owner is self:
             return target._handle
         if isinstance(target, pytf.TF_Tensor):
-            return target.value() if type(target) is Proxy else target._as_input()
+            return target.value() if is_proxy else target._as_input()
         raise InvalidArgumentError(f"this {target.__class__.__name__} belongs to another process")
 
     def call(self, handle: int, name: str, arguments: Any, options: dict[str, Any]) -> Any:
@@ -88,7 +91,9 @@ class _Owner:
         except BaseException as problem:
             # An interrupted connection is out of step. Closing it also tells the owner.
             connection.close()
-            raise (_gone(self.address) if isinstance(problem, OSError | EOFError) else problem) from None
+            raise (
+                _gone(self.address) if isinstance(problem, OSError | EOFError) else problem
+            ) from None
         self._idle.append(connection)
         code, result = wire.decode(reply, lambda reference: Proxy(self, *reference))
         if code:

@@ -3,6 +3,7 @@
 Everything is read from the signatures, so a new method needs no change here.
 """
 
+import collections
 import functools
 import inspect
 from collections.abc import Callable, Mapping
@@ -34,7 +35,9 @@ class Entry:
 
     def __init__(self, function: Callable[..., Any], is_method: bool) -> None:
         parameters = list(inspect.signature(function).parameters.values())[int(is_method) :]
-        by_kind = {kind: [p for p in parameters if p.kind is kind] for kind in type(Parameter.KEYWORD_ONLY)}
+        by_kind = collections.defaultdict(list)
+        for parameter in parameters:
+            by_kind[parameter.kind].append(parameter)
         positional = by_kind[Parameter.POSITIONAL_ONLY] + by_kind[Parameter.POSITIONAL_OR_KEYWORD]
         self.names = [p.name for p in positional]
         self.least = sum(p.default is p.empty for p in positional)

@@ -48,7 +48,9 @@ class Reply(enum.IntEnum):
 
 INLINE_KINDS = {
     np.dtype(name): kind
-    for kind, name in enumerate(["f8", "f4", "?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"], 1)
+    for kind, name in enumerate(
+        ["f8", "f4", "?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"], 1
+    )
 }
 _NO_SIZE = (0,) * MOST_INLINE_AXES
 

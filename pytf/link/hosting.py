@@ -76,14 +76,20 @@ class _Link:
         self.server = Server(spool)
         self.to_octave: list[Any] = []
         self.from_octave: list[Any] = []
-        self.server.extras |= {"host.take": self._take, "host.put": self._put, "pytf.reset": self._reset}
+        self.server.extras |= {
+            "host.take": self._take,
+            "host.put": self._put,
+            "pytf.reset": self._reset,
+        }
         self._process = os.getpid()
 
     def _take(self) -> tuple[Any, ...]:
         return tuple(self.to_octave)
 
     def _put(self, *values: Any) -> None:
-        self.from_octave = [np.array(v, order="K") if isinstance(v, np.ndarray) else v for v in values]
+        self.from_octave = [
+            np.array(v, order="K") if isinstance(v, np.ndarray) else v for v in values
+        ]
 
     def _reset(self) -> None:
         self.server.handles.clear()
@@ -103,8 +109,8 @@ def _temporary_folders(session: Any) -> list[str]:
 
 
 @functools.cache
-def _hosted_class(base: type) -> type:
-    class Hosted(base):  # type: ignore[misc, valid-type]
+def _hosted_class(base: Any) -> type:
+    class Hosted(base):
         _pytf: _Link | None = None
 
         def _connect(self) -> None:
@@ -145,7 +151,9 @@ def _hosted_class(base: type) -> type:
                     return value
                 found = link.from_octave[int(np.ravel(value[_SLOT])[0]) - 1]
                 is_scalar = isinstance(found, np.ndarray) and found.size == 1
-                return found.flat[0] if is_scalar and not self.settings.keep_matlab_shapes else found
+                return (
+                    found.flat[0] if is_scalar and not self.settings.keep_matlab_shapes else found
+                )
 
             try:
                 arguments = [_mapped(argument, to_slot) for argument in func_args]
@@ -197,6 +205,6 @@ def octave(existing: Any = None) -> Any:
     elif not isinstance(existing, oct2py.Oct2Py):
         raise wrong("the argument", "an oct2py.Oct2Py", existing)
     if not hasattr(type(session), "_pytf"):
-        session.__class__ = _hosted_class(type(session))
+        session.__class__ = _hosted_class(session.__class__)
         session._connect()
     return session

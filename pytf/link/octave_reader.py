@@ -18,7 +18,7 @@ MOST_DEPTH = 32
 MOST_AXES = 32
 
 # Octave's name for each class, with its NumPy type and, for floats, the tag before the data.
-NUMERIC_CLASSES: dict[str, tuple[np.dtype[Any], bytes]] = {
+NUMERIC_CLASSES: dict[str, tuple[Any, bytes]] = {
     "": (np.dtype("f8"), b"\7"),
     "float ": (np.dtype("f4"), b"\6"),
     "complex ": (np.dtype("c16"), b"\7"),
@@ -38,7 +38,11 @@ _NUMERIC = {
 }
 _NUMERIC[b"null_matrix"] = _NUMERIC[b"matrix"]
 _STRINGS = {b"string", b"sq_string", b"null_string", b"null_sq_string"}
-_SPARSE = {b"sparse matrix": "", b"sparse complex matrix": "complex ", b"sparse bool matrix": "bool "}
+_SPARSE = {
+    b"sparse matrix": "",
+    b"sparse complex matrix": "complex ",
+    b"sparse bool matrix": "bool ",
+}
 # A cell's item that is a char row, up to and including its length
 _ROW_IN_CELL = re.compile(
     rb"\x0e\0{3}<cell-element>\0{5}\xff(?:\x06\0{3}|\x09\0{3}sq_)string\xfe\xff{3}\x01\0{3}(....)",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pytf.base.errors import InternalError, ResourceExhaustedError, as_error
+from pytf.base.errors import InternalError, as_error
 from pytf.base.public import Object, Unsigned
 from pytf.link import frames
 from pytf.link.frames import Reply
@@ -41,15 +41,15 @@ def _stand_in(target: Any, handles: Handles) -> dict[str, Any]:
 
 
 def in_shared_file(serial: int, writer: Writer, spool: Spool) -> bytes:
-    if (memory := spool.shared_memory(writer.size)) is not None:
+    try:
+        if (memory := spool.shared_memory(writer.size)) is None:
+            return _in_own_file(serial, writer, spool)
         writer.write_into(memory)
-        return frames.reply(serial, Reply.IN_SHARED_FILE, has_objects=writer.has_objects)
-    return _in_own_file(serial, writer, spool)
+    except Exception as problem:
+        return for_error(serial, problem, "pytf")
+    return frames.reply(serial, Reply.IN_SHARED_FILE, has_objects=writer.has_objects)
 
 
 def _in_own_file(serial: int, writer: Writer, spool: Spool) -> bytes:
-    try:
-        path = spool.write_own(serial, writer.buffers, writer.size)
-    except (OSError, ResourceExhaustedError) as problem:
-        return for_error(serial, problem, "pytf")
+    path = spool.write_own(serial, writer.buffers, writer.size)
     return frames.reply(serial, Reply.IN_FILE, bytes(path), writer.has_objects)

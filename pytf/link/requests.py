@@ -74,7 +74,7 @@ class Stream:
         while len(self._unread) < frames.REQUEST.size:
             self._read_more()
         if self._unread.startswith(MAGIC) and self._repeat.size:
-            self._serial += 1
+            self._serial, self._in_loop = self._serial + 1, True
             return self._serial, self._repeat, self._take(self._repeat.size)
         serial, kind, handle, size = frames.REQUEST.unpack(self._take(frames.REQUEST.size))
         if kind not in (Request.CALL, Request.CALL_FROM_RAM, Request.CALL_FROM_DISK):

@@ -94,7 +94,9 @@ class Server:
 
     def _start_reader(self) -> None:
         self._reader = _Reader(self)
-        threading.Thread(target=self._serve, args=[self._reader], name="pytf-link", daemon=True).start()
+        threading.Thread(
+            target=self._serve, args=[self._reader], name="pytf-link", daemon=True
+        ).start()
 
     def _watch(self) -> None:
         seen: object = None
@@ -181,7 +183,9 @@ class Server:
     def _decoded(self, reader: _Reader, frame: Frame, saved: bytes) -> dispatch.Call | None:
         """None if the arguments did not fit in RAM, which Octave's `save` does not report."""
         if frame.size > frames.MOST_REQUEST_BYTES:
-            raise ResourceExhaustedError(f"a frame may hold {frames.MOST_REQUEST_BYTES} bytes at most")
+            raise ResourceExhaustedError(
+                f"a frame may hold {frames.MOST_REQUEST_BYTES} bytes at most"
+            )
         if self._folder != frame.folder:
             self._folder = frame.folder
             self.enter_folder(frame.folder)

@@ -79,14 +79,18 @@ class _Share:
             with contextlib.suppress(OSError):
                 peer, _ = self._listener.accept()
                 self.sockets.add(peer)
-                threading.Thread(target=self._serve, args=[peer], name="pytf-client", daemon=True).start()
+                threading.Thread(
+                    target=self._serve, args=[peer], name="pytf-client", daemon=True
+                ).start()
 
     def _serve(self, peer: socket.socket) -> None:
         # Whatever a client does wrong ends its own connection, and nothing else.
         with peer, contextlib.suppress(Exception), Connection(os.dup(peer.fileno())) as connection:
             if is_same_user(peer) and self._shared is not None:
                 client = int(connection.recv_bytes(32))
-                self._serve_calls(connection, self._clients[client]) if client else self._anchor(connection)
+                self._serve_calls(connection, self._clients[client]) if client else self._anchor(
+                    connection
+                )
         self.sockets.discard(peer)
 
     def _anchor(self, connection: Connection) -> None:
@@ -122,7 +126,7 @@ def _answer(request: list[bytes], client: _Client, handles: Handles) -> list[Any
         if member is None or name == "close" or (name.startswith("_") and name not in FORWARDED):
             raise NotFoundError(f"{target.__class__.__name__} has no '{name}'")
         if isinstance(member, property):
-            result = setattr(target, name, *arguments) if arguments else getattr(target, name)
+            result = (setattr if arguments else getattr)(target, name, *arguments)
         else:
             result = getattr(target, name)(*arguments, **options)
         return wire.encode([0, result], _referrer(handles))

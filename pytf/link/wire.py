@@ -59,7 +59,11 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
         if "pandas" in sys.modules and isinstance(item, sys.modules["pandas"].DataFrame):
             return tagged("frame", {name: item[name].to_numpy() for name in item})
         array = as_array(item, "an argument")
-        form = [dtypes.from_numpy(array.dtype).code, list(array.shape), isinstance(array, OctaveArray)]
+        form = [
+            dtypes.from_numpy(array.dtype).code,
+            list(array.shape),
+            isinstance(array, OctaveArray),
+        ]
         if array.dtype.hasobject:
             return tagged("strings", array.ravel().tolist(), *form)
         is_fortran = array.flags.f_contiguous

@@ -51,7 +51,9 @@ class Deployment:
         with _reporting(cluster):
             self._client = cluster
             if is_ours:
-                self._client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+                self._client = distributed.Client(
+                    cluster, timeout=CONNECT_SECONDS, set_as_default=False
+                )
             weakref.finalize(self, _leave, self._client, self._plugin, is_ours)
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             self._client.register_plugin(_ModelOnWorker(pickled), name=self._plugin)
@@ -90,4 +92,6 @@ def _reporting(cluster: Any) -> Iterator[None]:
     except Error:
         raise
     except Exception as problem:
-        raise UnavailableError(f"the Dask cluster at '{cluster}' failed: {problem!r:.300}") from None
+        raise UnavailableError(
+            f"the Dask cluster at '{cluster}' failed: {problem!r:.300}"
+        ) from None

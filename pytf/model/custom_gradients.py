@@ -8,7 +8,9 @@ from pytf.runtime import graphdefs
 _MARK = "_gradient_op_type"
 
 
-def _use(node: Message, function: Message, meta_graph: Message, names: set[str]) -> dict[str, Any] | None:
+def _use(
+    node: Message, function: Message, meta_graph: Message, names: set[str]
+) -> dict[str, Any] | None:
     """How to call the gradient's function for one node; None if its captures cannot be found."""
     kind = node.attr[_MARK].s
     bodies = (n for f in meta_graph.graph_def.library.function for n in f.node_def)
@@ -48,7 +50,9 @@ def bind(flat: Message, meta_graph: Message) -> dict[str, dict[str, Any]]:
         if node.name in names:
             uses[kind][node.name] = _use(node, saved[kind], meta_graph, names)
     wanted = {saved[kind].signature.name: saved[kind] for kind in uses}
-    wanted |= graphdefs.reachable_functions((n for f in wanted.values() for n in f.node_def), library)
+    wanted |= graphdefs.reachable_functions(
+        (n for f in wanted.values() for n in f.node_def), library
+    )
     present = {function.signature.name for function in flat.library.function}
     flat.library.function.extend(wanted[name] for name in sorted(wanted.keys() - present))
     return uses

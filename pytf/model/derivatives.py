@@ -42,7 +42,9 @@ def chosen(ports: Sequence[Port], key: Any, role: str) -> int:
 
 
 def shaped_like(gradient: Array, value: Any, labels: str | None) -> Array:
-    return (formats.restored(gradient, labels) if labels else gradient).reshape(as_array(value, "x").shape)
+    return (formats.restored(gradient, labels) if labels else gradient).reshape(
+        as_array(value, "x").shape
+    )
 
 
 class Derivative:
@@ -56,7 +58,11 @@ class Derivative:
         result = subject.flat_outputs()[len(tensors_of(signature.outputs[:output_position]))]
         flat = subject.flat_graph()
         custom = custom_gradients.bind(flat, subject.meta_graph)
-        settings = {"source": subject.flat_inputs()[self._input], "result": result, "custom": custom}
+        settings = {
+            "source": subject.flat_inputs()[self._input],
+            "result": result,
+            "custom": custom,
+        }
         given = flat.SerializeToString(deterministic=True)
         entry = Entry("gradient", [given, json.dumps(settings)], ["tensorflow"])
 
@@ -67,7 +73,11 @@ class Derivative:
         derived = protos.parse("GraphDef", (entry.get(derive) / "graph.pb").read_bytes())
         ends = ["pytf.gradient:0", result]
         prefix = flatten.splice(
-            subject.graph, derived, [*ends, "pytf.weights"], len(subject.slots), entry.folder.name[-12:]
+            subject.graph,
+            derived,
+            [*ends, "pytf.weights"],
+            len(subject.slots),
+            entry.folder.name[-12:],
         )
         feeds, fetches = subject.flat_inputs(prefix), [prefix + end for end in ends]
         self._summed = Plan(subject.graph, feeds, fetches)

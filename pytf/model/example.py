@@ -36,7 +36,9 @@ def _features(column: Any, what: str) -> list[Feature] | Feature:
         if len(kinds) > 1:
             raise InvalidArgumentError(f"{what} mixes strings and numbers")
         # The column has one type, so a row of whole numbers among floats is of floats too.
-        field, values = _typed(np.concatenate([row for row in rows if row.size] or [[]]), what)
+        field, values = _typed(
+            np.concatenate([row for row in rows if row.size] or [np.empty(0)]), what
+        )
         ends = np.cumsum([row.size for row in rows])
         return [(field, part.tolist()) for part in np.split(values, ends[:-1])]
     field, array = _typed(natural(as_array(column, what)), what)
@@ -58,7 +60,9 @@ def example(columns: Mapping[str, Any]) -> Array:
     """
     if not callable(getattr(columns, "items", None)):
         raise wrong("the columns", "a struct (dict)", columns)
-    table = {as_text(k, "a column's name"): _features(c, f"column '{k}'") for k, c in columns.items()}
+    table = {
+        as_text(k, "a column's name"): _features(c, f"column '{k}'") for k, c in columns.items()
+    }
     lengths = {name: len(rows) for name, rows in table.items() if isinstance(rows, list)}
     if len(set(lengths.values())) > 1:
         found = listed(f"{name}: {length}" for name, length in lengths.items())

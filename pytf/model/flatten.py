@@ -21,7 +21,9 @@ def output_name(position: int) -> str:
 
 
 def _identity(name: str, source: str, code: int) -> Message:
-    return protos.new("NodeDef", name=name, op="Identity", input=[source], attr={"T": {"type": code}})
+    return protos.new(
+        "NodeDef", name=name, op="Identity", input=[source], attr={"T": {"type": code}}
+    )
 
 
 class _Inliner:
@@ -43,7 +45,9 @@ class _Inliner:
             function.MergeFrom(replacement)
         return function
 
-    def expand(self, nodes: Iterable[Message], in_graph: bool) -> tuple[list[Message], Callable[[str], str]]:
+    def expand(
+        self, nodes: Iterable[Message], in_graph: bool
+    ) -> tuple[list[Message], Callable[[str], str]]:
         """The nodes with each call replaced by its body, and the new name for any old tensor."""
         result: list[Message] = []
         aliases: dict[str, str] = {}
@@ -62,7 +66,9 @@ class _Inliner:
             node.input[:] = map(resolve, list(node.input))
         return result, resolve
 
-    def _body(self, call: Message, function: Message, in_graph: bool, aliases: dict[str, str]) -> list[Message]:
+    def _body(
+        self, call: Message, function: Message, in_graph: bool, aliases: dict[str, str]
+    ) -> list[Message]:
         prefix = f"{call.name}/"
         inner = {node.name: node for node in function.node_def}
         controls = [tensor for tensor in call.input if tensor.startswith("^")]
@@ -89,12 +95,16 @@ class _Inliner:
             nodes[-1].attr.MergeFrom(node.attr)
         for position, output in enumerate(function.signature.output_arg):
             plain = f"output:{position}" if call.op in graphdefs.CALL_OPS else f"{output.name}:0"
-            aliases[f"{call.name}:{position if in_graph else plain}"] = outer(function.ret[output.name])
+            aliases[f"{call.name}:{position if in_graph else plain}"] = outer(
+                function.ret[output.name]
+            )
         effects = [f"^{prefix}{name}" for name in sorted(function.control_ret.values())]
         return [*nodes, protos.new("NodeDef", name=call.name, op="NoOp", input=effects + controls)]
 
 
-def flatten(graph: GraphCore, feeds: Sequence[str], slots: Sequence[Slot], fetches: Sequence[str]) -> Message:
+def flatten(
+    graph: GraphCore, feeds: Sequence[str], slots: Sequence[Slot], fetches: Sequence[str]
+) -> Message:
     """A GraphDef from the placeholders `input_name(k)` to the tensors `output_name(k)`.
 
     Variables, tables and constants at the top level keep their names.
@@ -102,12 +112,17 @@ def flatten(graph: GraphCore, feeds: Sequence[str], slots: Sequence[Slot], fetch
     source = graph.graph_def()
     graph_def = graphdefs.assembled(graphdefs.needed_for(source, fetches, feeds), source)
     for position, fetch in enumerate(fetches):
-        graph_def.node.append(_identity(output_name(position), fetch, graph.endpoint(fetch).dtype.code))
+        graph_def.node.append(
+            _identity(output_name(position), fetch, graph.endpoint(fetch).dtype.code)
+        )
     fed = {feed: input_name(position) for position, feed in reversed(list(enumerate(feeds)))}
     for node in graph_def.node:
         node.input[:] = [fed.get(graphdefs.canonical(tensor), tensor) for tensor in node.input]
     for position, slot in enumerate(slots):
-        attrs = {"dtype": {"type": slot.dtype.code}, "shape": {"shape": shapes.to_proto(slot.shape)}}
+        attrs = {
+            "dtype": {"type": slot.dtype.code},
+            "shape": {"shape": shapes.to_proto(slot.shape)},
+        }
         graph_def.node.add(name=input_name(position), op="Placeholder", attr=attrs)
     inliner = _Inliner(graph_def.library)
     nodes, _ = inliner.expand(graph_def.node, in_graph=True)

@@ -18,7 +18,9 @@ _EXTRA_OUTPUTS = ("FusedBatchNorm", "Merge")
 
 
 def read(path: Path) -> Message:
-    graph_def = protos.parse("GraphDef", path.read_bytes(), "it", text=path.suffix.lower() == ".pbtxt")
+    graph_def = protos.parse(
+        "GraphDef", path.read_bytes(), "it", text=path.suffix.lower() == ".pbtxt"
+    )
     if not graph_def.node or not all(node.op for node in graph_def.node):
         raise DataLossError("it holds no GraphDef: is it damaged, cut short, or of another kind?")
     return graph_def

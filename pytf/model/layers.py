@@ -68,7 +68,9 @@ def _find(flat: Message, inputs: Sequence[str]) -> tuple[dict[str, str], dict[st
         if flatten.ARGUMENT_MARK in consumer.attr:
             continue
         for tensor in consumer.input:
-            while (source := by_name.get(graphdefs.node_name(tensor))) and flatten.ARGUMENT_MARK in source.attr:
+            while (
+                source := by_name.get(graphdefs.node_name(tensor))
+            ) and flatten.ARGUMENT_MARK in source.attr:
                 tensor = source.input[0]
             path = None if tensor.startswith("^") else paths.get(graphdefs.node_name(tensor))
             for depth in range(1, max(len(path), 2) if path else 0):
@@ -78,7 +80,9 @@ def _find(flat: Message, inputs: Sequence[str]) -> tuple[dict[str, str], dict[st
                 # A layer's result is the last tensor that leaves its scope.
                 if paths.get(consumer.name, ())[:depth] != path[:depth]:
                     found = (place[source.name], graphdefs.canonical(tensor))
-                    exits[path[:depth]] = max(exits.get(path[:depth], found), found, key=lambda e: e[0])
+                    exits[path[:depth]] = max(
+                        exits.get(path[:depth], found), found, key=lambda e: e[0]
+                    )
     leaves = Counter(path[-1] for path in exits)
     ordered = sorted(exits, key=lambda path: (exits[path][0], -len(path)))
     layers = {p[-1] if leaves[p[-1]] == 1 else "/".join(p): exits[p][1] for p in ordered}

@@ -114,7 +114,11 @@ class TFModel(Object):
         offered = signatures.signatures_of(loaded.meta_graph)
         # Outputs given by name need no signature, unless one is asked for or is the obvious one.
         is_optional = outputs and is_empty(wanted) and len(offered) != 1
-        chosen = offered.get(signatures.DEFAULT) if is_optional else offered[signatures.choose(list(offered), wanted)]
+        chosen = (
+            offered.get(signatures.DEFAULT)
+            if is_optional
+            else offered[signatures.choose(list(offered), wanted)]
+        )
         self._signature = with_names(loaded.core.graph, chosen, inputs, outputs)
         self._offered, self._source = list(offered), loaded.folder
         self._tags = list(loaded.meta_graph.meta_info_def.tags)
@@ -142,7 +146,9 @@ class TFModel(Object):
             if not is_empty(engine) and as_text(engine, "Engine").lower() != "tensorflow":
                 raise InvalidArgumentError("MaxBatchSize works only with the engine 'tensorflow'")
             waiting = 0.001 if is_empty(seconds) else as_seconds(seconds, "BatchTimeout")
-            self._engine = BatchingEngine(subject, as_integer(most_rows, "MaxBatchSize", 1), waiting)
+            self._engine = BatchingEngine(
+                subject, as_integer(most_rows, "MaxBatchSize", 1), waiting
+            )
         elif not is_empty(seconds):
             raise InvalidArgumentError(f"BatchTimeout needs {option('MaxBatchSize')}")
         elif not is_empty(engine):
@@ -232,14 +238,23 @@ class TFModel(Object):
         (1000, 3)
         """
         slot = self._only_slot
-        if slot and len(inputs) == 1 and type(inputs[0]) in _PLAIN and format is batch_size is cluster is None:
+        if (
+            slot
+            and len(inputs) == 1
+            and type(inputs[0]) in _PLAIN
+            and format is batch_size is cluster is None
+        ):
             return self._engine.run([slot.take(inputs[0], or_sample=True)])[0]
         feeds, outputs = self._inputs.feeds(inputs, format), self._signature.outputs
         if not is_empty(batch_size):
             from pytf.model.chunks import run_in_chunks
 
             size = as_integer(batch_size, "BatchSize", 1, 2**53)
-            run = (lambda chunks: map(self._run, chunks)) if is_empty(cluster) else self._deployed(cluster).run
+            run = (
+                (lambda chunks: map(self._run, chunks))
+                if is_empty(cluster)
+                else self._deployed(cluster).run
+            )
             results = run_in_chunks(feeds, outputs, size, run)
         elif is_empty(cluster):
             results = self._run(feeds)
@@ -301,7 +316,9 @@ class TFModel(Object):
         subject = self._live("a derivative")
         source = derivatives.chosen(self._signature.inputs, input, "input")
         result = derivatives.chosen(self._signature.outputs, output, "output")
-        return self._part((source, result), lambda: derivatives.Derivative(subject, source, result)), source
+        return self._part(
+            (source, result), lambda: derivatives.Derivative(subject, source, result)
+        ), source
 
     @options_start(_inputs)
     def gradient(
@@ -391,7 +408,9 @@ class TFModel(Object):
         from pytf.model import saving
 
         destination = as_path(dirname, "the folder")
-        saving.save(self._live("saving"), self._source, destination, as_flag(overwrite, "Overwrite"))
+        saving.save(
+            self._live("saving"), self._source, destination, as_flag(overwrite, "Overwrite")
+        )
 
     def _write(self, folder: Path) -> Path:
         from pytf.model import saving
@@ -409,11 +428,18 @@ class TFModel(Object):
         if self._subject:
             config = self._subject.session._core.config.SerializeToString()
             inputs, outputs = self._names
-            options |= {"tags": self._tags, "config": config, "input_names": inputs, "output_names": outputs}
+            options |= {
+                "tags": self._tags,
+                "config": config,
+                "input_names": inputs,
+                "output_names": outputs,
+            }
         return pickling.unpacked, (TFModel, *pickling.packed(self._write), options)
 
     def _summary(self) -> str:
         rows = self._signature.rows()
-        rest = f"\n  and {len(rows) - _MOST_ROWS_SHOWN} more" if len(rows) > _MOST_ROWS_SHOWN else ""
+        rest = (
+            f"\n  and {len(rows) - _MOST_ROWS_SHOWN} more" if len(rows) > _MOST_ROWS_SHOWN else ""
+        )
         head = f"'{self._path.name}', signature '{self._signature.name}', engine {self.engine}"
         return f"{head}\n{table(rows[:_MOST_ROWS_SHOWN])}{rest}"

@@ -52,7 +52,9 @@ class Guarded:
     takes everything.
     """
 
-    def __init__(self, engine: Engine, source: Source, checked: Sequence[Array] | None = None) -> None:
+    def __init__(
+        self, engine: Engine, source: Source, checked: Sequence[Array] | None = None
+    ) -> None:
         self._engine, self._revision = engine, source.revision
         self._session, self._plan = source.subject.session, source.subject.plan
         self._reference = SessionEngine(self._session, self._plan)
@@ -115,14 +117,19 @@ def _probes(subject: Subject, arrays: list[Array]) -> list[list[Array]]:
     rows = max((len(a) for a, is_free in zip(arrays, free, strict=True) if is_free), default=0)
 
     def varied(array: Array, is_free: bool, count: int) -> Array:
-        array = np.asarray(array[np.arange(count) % len(array)] if is_free and len(array) else array)
+        array = np.asarray(
+            array[np.arange(count) % len(array)] if is_free and len(array) else array
+        )
         if array.dtype.kind != "f" or not array.ndim:
             return array
         noise = random.uniform(0, 0.1 * float(np.abs(array).max(initial=0)) or 1, array.shape)
         return (array + noise).astype(array.dtype)
 
     counts = [count for count in (1, 2, 3) if count != rows][:2] if rows else [0]
-    return [arrays, *([varied(a, f, count) for a, f in zip(arrays, free, strict=True)] for count in counts)]
+    return [
+        arrays,
+        *([varied(a, f, count) for a, f in zip(arrays, free, strict=True)] for count in counts),
+    ]
 
 
 def _seconds(engine: Engine, arrays: list[Array]) -> float:
@@ -164,7 +171,10 @@ def _trial(source: Source, arrays: list[Array]) -> tuple[dict[str, Any], Engine]
     best = next(iter(times))
     for key, seconds in times.items():
         best = key if seconds < _MARGIN * times[best] else best
-    rows = [(*key, f"{s * 1e3:.3f} ms" + ("  <- chosen" if key == best else "")) for key, s in times.items()]
+    rows = [
+        (*key, f"{s * 1e3:.3f} ms" + ("  <- chosen" if key == best else ""))
+        for key, s in times.items()
+    ]
     sizes = ", ".join(str(len(x[0])) for x, _ in cases) if arrays and arrays[0].ndim else "1"
     report = f"{table(rows + rejected)}\nChecked at batch sizes {sizes}, to {TOLERANCE}."
     return {"engine": best[0], "variant": best[1], "report": report}, right[best]

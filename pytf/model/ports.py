@@ -80,7 +80,9 @@ def labels_for(ports: Sequence[Port], format: Any) -> list[Any]:
     else:
         labels = as_list(format) if isinstance(format, list | tuple) else [format] * len(ports)
     if len(labels) != len(ports) or not all(isinstance(x, str) or is_empty(x) for x in labels):
-        raise wrong("Format", "labels such as 'SSCB', or a list of them with one for each input", format)
+        raise wrong(
+            "Format", "labels such as 'SSCB', or a list of them with one for each input", format
+        )
     return [None if is_empty(each) else each for each in labels]
 
 

@@ -25,7 +25,10 @@ def write(subject: Subject, source: Path | None, folder: Path) -> None:
             saved_model.run_targets(subject.session._core, feeds, [saver.save_tensor_name])
     if source is None:
         return
-    for file in (*source.glob("keras_metadata.pb"), *(f for n in _COPIED_FOLDERS for f in (source / n).rglob("*"))):
+    for file in (
+        *source.glob("keras_metadata.pb"),
+        *(f for n in _COPIED_FOLDERS for f in (source / n).rglob("*")),
+    ):
         if file.is_file():
             copy = folder / file.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -37,9 +40,13 @@ def write(subject: Subject, source: Path | None, folder: Path) -> None:
 
 def save(subject: Subject, source: Path | None, destination: Path, overwrite: bool) -> None:
     """Build the model beside its destination, and only then move it there."""
-    occupied = destination.exists() and not (destination.is_dir() and not any(destination.iterdir()))
+    occupied = destination.exists() and not (
+        destination.is_dir() and not any(destination.iterdir())
+    )
     if occupied and not overwrite:
-        raise AlreadyExistsError(f"'{destination}' exists; to replace it, pass {option('Overwrite')}")
+        raise AlreadyExistsError(
+            f"'{destination}' exists; to replace it, pass {option('Overwrite')}"
+        )
     if occupied and not any((destination / name).is_file() for name in saved_model.FILE_NAMES):
         raise AlreadyExistsError(f"'{destination}' is not a SavedModel, so it will not be replaced")
     destination.parent.mkdir(parents=True, exist_ok=True)

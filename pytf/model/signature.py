@@ -84,7 +84,10 @@ def _port(key: str, info: Message) -> Port:
 def _ports(infos: Mapping[str, Message], meta_graph: Message, order: str) -> list[Port]:
     recorded = meta_graph.collection_def.get(order)
     keys = [key.decode() for key in recorded.bytes_list.value] if recorded else []
-    return [_port(key, infos[key]) for key in (keys if set(keys) == set(infos) else natural_order(infos))]
+    return [
+        _port(key, infos[key])
+        for key in (keys if set(keys) == set(infos) else natural_order(infos))
+    ]
 
 
 def signatures_of(meta_graph: Message) -> dict[str, Signature]:
@@ -134,7 +137,9 @@ def with_sparse_triples(ports: Sequence[Port]) -> list[Port]:
         three = rest[:3]
         ranks = [None if port.shape is None or port.parts else len(port.shape) for port in three]
         if ranks == [2, 1, 1] and three[0].dtype is three[2].dtype is dtypes.INT64:
-            joined.append(Port(three[0].key, tuple(tensors_of(three)), three[1].dtype, None, sparse.PARTS))
+            joined.append(
+                Port(three[0].key, tuple(tensors_of(three)), three[1].dtype, None, sparse.PARTS)
+            )
             del rest[:3]
         else:
             joined.append(rest.pop(0))

@@ -22,7 +22,9 @@ def _named_port(graph: GraphCore, name: str, declared: Sequence[Port]) -> Port:
         if name not in [port.key for port in declared]:
             raise
         return declared[port_named(declared, name, "key")]
-    own = Port(endpoint.name.removesuffix(":0"), (endpoint.name,), endpoint.dtype, graph.shape(endpoint))
+    own = Port(
+        endpoint.name.removesuffix(":0"), (endpoint.name,), endpoint.dtype, graph.shape(endpoint)
+    )
     return next((port for port in declared if port.tensors == own.tensors), own)
 
 
@@ -34,7 +36,9 @@ def with_names(
     chosen = [_named_port(graph, name, base.outputs) for name in outputs] or base.outputs
     if not inputs and signature is None:
         inputs = frozen.inputs_for(graph.graph_def(), tensors_of(chosen))
-    return Signature(base.name, [_named_port(graph, n, base.inputs) for n in inputs] or base.inputs, chosen)
+    return Signature(
+        base.name, [_named_port(graph, n, base.inputs) for n in inputs] or base.inputs, chosen
+    )
 
 
 def _merged(one: shapes.Shape | None, other: shapes.Shape | None) -> shapes.Shape | None:
@@ -56,7 +60,9 @@ class Subject:
             for part in port.parts or [""]:
                 own = self.plan.slots[len(self.slots)]
                 what = f"input '{port.key}/{part}'" if part else f"input '{port.key}'"
-                self.slots.append(Slot(what, own.dtype, own.shape if part else _merged(own.shape, port.shape)))
+                self.slots.append(
+                    Slot(what, own.dtype, own.shape if part else _merged(own.shape, port.shape))
+                )
         self.signature = signature
 
     @property

@@ -73,7 +73,9 @@ def build(
     constants: list[str] = []
     wired: list[Endpoint | list[Endpoint]] = []
     try:
-        for arg, is_list, group, wanted in zip(spec.inputs, spec.takes_list, groups, types, strict=True):
+        for arg, is_list, group, wanted in zip(
+            spec.inputs, spec.takes_list, groups, types, strict=True
+        ):
             endpoints = []
             for (source, _), dtype in zip(group, wanted, strict=True):
                 if not isinstance(source, Endpoint):

@@ -38,7 +38,9 @@ def _pairs(value: Any, what: str) -> list[tuple[Any, Any]]:
 def _connections(value: Any) -> list[tuple[Any, Any]]:
     """Pairs, or structs with the message's own two fields."""
     links = as_list(value)
-    if all(isinstance(link, Mapping) and set(link) == {"from_tensor", "to_tensor"} for link in links):
+    if all(
+        isinstance(link, Mapping) and set(link) == {"from_tensor", "to_tensor"} for link in links
+    ):
         return [(link["from_tensor"], link["to_tensor"]) for link in links]
     return _pairs(value, "TensorConnection")
 
@@ -50,7 +52,9 @@ def callable_options(graph: GraphCore, serialized: Any, given: Mapping[str, Any]
         getattr(options, field).extend(map(graph.name_of, as_list(given[field])))
     options.run_options.MergeFrom(message_from("RunOptions", given["run_options"], "RunOptions"))
     for source, sink in _connections(given["tensor_connection"]):
-        options.tensor_connection.add(from_tensor=graph.name_of(source), to_tensor=graph.name_of(sink))
+        options.tensor_connection.add(
+            from_tensor=graph.name_of(source), to_tensor=graph.name_of(sink)
+        )
     for field in ("feed", "fetch"):
         devices = given[f"{field}_devices"]
         if isinstance(devices, str) and devices:
@@ -82,7 +86,9 @@ class TF_Callable(Object):
         run_options = options.run_options.SerializeToString()
         self._options = buffer_of(run_options) if run_options else None
         if options.run_options.trace_level or options.run_options.output_partition_graphs:
-            raise InvalidArgumentError("a callable returns no metadata; trace with TF_SessionRunArgs")
+            raise InvalidArgumentError(
+                "a callable returns no metadata; trace with TF_SessionRunArgs"
+            )
         self._feed_shelves = self._shelves(asked.feeds, options.feed_devices, "Feed")
         self._fetch_shelves = self._shelves(asked.fetches, options.fetch_devices, "Fetch")
         self._on_devices = bool(options.feed_devices or options.fetch_devices)
@@ -95,17 +101,24 @@ class TF_Callable(Object):
         fetches = []
         for name, shelf in zip(map(renamed, asked.fetches), self._fetch_shelves, strict=True):
             fetches += shelf.add_keeper(graph.endpoint(name)) if shelf else [name]
-        self._plan = Plan(graph, list(map(renamed, feeds)), fetches, list(map(renamed, asked.targets)))
+        self._plan = Plan(
+            graph, list(map(renamed, feeds)), fetches, list(map(renamed, asked.targets))
+        )
         self._check_fed()
 
-    def _shelves(self, names: list[str], devices: Mapping[str, str], role: str) -> list[Shelf | None]:
+    def _shelves(
+        self, names: list[str], devices: Mapping[str, str], role: str
+    ) -> list[Shelf | None]:
         core = self._session._core
         wanted = {core.graph.endpoint(name).name: device for name, device in devices.items()}
         if strays := sorted(set(wanted) - set(names)):
-            raise InvalidArgumentError(f"{role}Devices names {listed(strays)}, which {role} does not")
+            raise InvalidArgumentError(
+                f"{role}Devices names {listed(strays)}, which {role} does not"
+            )
         return [
             self._session._shelf(
-                whole_device_name(core, attrs.as_device(wanted[name])), core.graph.endpoint(name).dtype
+                whole_device_name(core, attrs.as_device(wanted[name])),
+                core.graph.endpoint(name).dtype,
             )
             if name in wanted
             else None
@@ -131,8 +144,12 @@ class TF_Callable(Object):
 
     def _check_fed(self) -> None:
         plan = self._plan
-        needed = graphdefs.needed_for(self._session._core.graph.graph_def(), plan.ends(), plan.feeds)
-        unfed = [n.name for n in needed if n.op == "Placeholder" and f"{n.name}:0" not in plan.feeds]
+        needed = graphdefs.needed_for(
+            self._session._core.graph.graph_def(), plan.ends(), plan.feeds
+        )
+        unfed = [
+            n.name for n in needed if n.op == "Placeholder" and f"{n.name}:0" not in plan.feeds
+        ]
         # A placeholder in a branch that is not taken need not be fed.
         if unfed and not any(node.op == "Merge" for node in needed):
             raise InvalidArgumentError(f"the run needs {listed(unfed)}; add that to Feed")
@@ -143,6 +160,15 @@ class TF_Callable(Object):
         else:
             results = self._session._core.run(self._plan, self._asked.take(values), self._options)
         return results[0] if self._single else Fetched(results)
+
+    def call(self, *values: Any) -> Any:
+        """The same as calling the object.
+
+        >>> graph = pytf.TF_Graph()
+        >>> pytf.TF_Session(graph).make_callable(fetch=graph.op("Neg", [2])).call()
+        array(-2)
+        """
+        return self(*values)
 
     def _call_on_devices(self, values: tuple[Any, ...]) -> list[Any]:
         self._asked.check_count(values)

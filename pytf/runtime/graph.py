@@ -80,7 +80,9 @@ class TF_Graph(Object):
         >>> graph.operation_types()
         ['Const', 'Neg']
         """
-        return [tf.OperationOpType(pointer).decode() for pointer in self._core.operations().values()]
+        return [
+            tf.OperationOpType(pointer).decode() for pointer in self._core.operations().values()
+        ]
 
     def has_operation(self, name: Any) -> bool:
         """Whether an operation of this name exists.

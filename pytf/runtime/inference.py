@@ -69,7 +69,9 @@ def _chosen(attr: Message, claims: list[Claim]) -> int:
     return default or next((code for code in preferred if code in allowed), allowed[0])
 
 
-def settle(spec: OpSpec, given: Mapping[str, Message], claims: Sequence[Sequence[Claim]]) -> Settled:
+def settle(
+    spec: OpSpec, given: Mapping[str, Message], claims: Sequence[Sequence[Claim]]
+) -> Settled:
     """All the attributes that inputs decide, added to `given`, and the type of each input."""
     attrs = dict(given)
     sharing: dict[str, list[Claim]] = {}

@@ -30,7 +30,7 @@ def message_from(name: str, value: Any, what: str) -> Message:
 
 def _fields(descriptor: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """A struct in the form that protobuf's JSON parser takes. Octave's numbers are all arrays."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in given.items():
         field = descriptor.fields_by_name.get(snake_case(str(key)))
         if field is None:

@@ -13,7 +13,7 @@ from pytf.base.public import Fetched, Object
 from pytf.binding import dtypes, eager, protos, tensors
 from pytf.binding.capi import tfe
 from pytf.binding.dtypes import DataType
-from pytf.runtime import attrs, builder, function, graphdefs, inference, opdefs, op_help
+from pytf.runtime import attrs, builder, function, graphdefs, inference, op_help, opdefs
 from pytf.runtime.inference import Claim
 from pytf.runtime.tensor import InEagerHandle, TF_Tensor
 
@@ -65,7 +65,9 @@ class TF_Op(Object):
             for reference, given in zip(named, as_list(attributes.get(name)), strict=False):
                 reference.name = _registered_name(function.definition_of(given))
         outputs = spec.definition.output_arg
-        self._single = len(outputs) == 1 and not (outputs[0].number_attr or outputs[0].type_list_attr)
+        self._single = len(outputs) == 1 and not (
+            outputs[0].number_attr or outputs[0].type_list_attr
+        )
         self._labels = [f"{spec.name} input '{arg.name}'" for arg in spec.inputs]
         self._kernels: dict[Any, tuple[eager.Kernel, list[list[DataType]]]] = {}
 
@@ -73,7 +75,9 @@ class TF_Op(Object):
         settled = inference.settle(self._spec, self._given, claims)
         outputs = self._spec.output_offsets(settled.attrs)[1]
         if not 0 <= outputs <= _MOST_OUTPUTS:
-            raise InvalidArgumentError(f"an op can have 0 to {_MOST_OUTPUTS} outputs, not {outputs}")
+            raise InvalidArgumentError(
+                f"an op can have 0 to {_MOST_OUTPUTS} outputs, not {outputs}"
+            )
         encoded = {name: value.SerializeToString() for name, value in settled.attrs.items()}
         kernel = eager.Kernel(self._spec.name, encoded, outputs, self._device)
         self._kernels[claims] = kernel, settled.types
@@ -96,7 +100,9 @@ class TF_Op(Object):
                     if isinstance(source, InEagerHandle) and source.dtype is dtype:
                         handles.append(source.handle.pointer)
                         continue
-                    array = cast(source if isinstance(source, np.ndarray) else source.read(), dtype, label)
+                    array = cast(
+                        source if isinstance(source, np.ndarray) else source.read(), dtype, label
+                    )
                     made.append(eager.handle_of(tensors.to_tensor(array, dtype)))
                     handles.append(made[-1])
                 arguments.append(handles if is_list else handles[0])

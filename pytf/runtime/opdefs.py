@@ -44,7 +44,9 @@ class OpSpec:
                 code in allowed.get(name, (code,)) for name, code in chosen.items()
             ):
                 return
-        types = "".join(f", {name} = {dtypes.from_code(code).name}" for name, code in chosen.items())
+        types = "".join(
+            f", {name} = {dtypes.from_code(code).name}" for name, code in chosen.items()
+        )
         raise UnimplementedError(f"no device of this graph's session can run {self.name}{types}")
 
     def output_offsets(self, attrs: protos.Message) -> tuple[dict[str, int], int]:

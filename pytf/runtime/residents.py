@@ -40,7 +40,10 @@ class Shelf:
         graph = self.core.graph
         handle = graph.add_helper("Placeholder", dtype={"type": dtypes.STRING.code})
         value = graph.add_helper(
-            "GetSessionTensor", [graph.endpoint(handle)], self.device, dtype={"type": self.dtype.code}
+            "GetSessionTensor",
+            [graph.endpoint(handle)],
+            self.device,
+            dtype={"type": self.dtype.code},
         )
         return f"{handle}:0", f"{value}:0"
 
@@ -71,4 +74,3 @@ class Resident:
 
     def read(self) -> Array:
         return self.shelf.core.run(self.shelf.reading, [self.handle])[0]
-

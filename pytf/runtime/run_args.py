@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Sized
 from typing import Any
 
 from pytf.arrays.values import as_array
@@ -133,7 +134,7 @@ class TF_SessionRunArgs(Object):
 
     @property
     def request_metadata(self) -> bool:
-        """Whether a run fills `metadata`. It is traced in full unless `run_options` sets a level."""
+        """Whether a run fills `metadata`: with a full trace, unless `run_options` sets a level."""
         return self._request_metadata
 
     @request_metadata.setter
@@ -187,5 +188,9 @@ class TF_SessionRunArgs(Object):
         self._results = dict(zip(self._fetches, zip(arrays, types, strict=True), strict=True))
 
     def _summary(self) -> str:
-        counts = {"feed": self._feeds, "output": self._fetches, "target": self._targets}
+        counts: dict[str, Sized] = {
+            "feed": self._feeds,
+            "output": self._fetches,
+            "target": self._targets,
+        }
         return "with " + ", ".join(counted(len(items), noun) for noun, items in counts.items())

@@ -40,7 +40,9 @@ def locate(path: Path) -> Path:
         raise NotFoundError(f"'{path}' is no SavedModel; TFModel opens other kinds of model file")
     if found := _model_file(path):
         return found
-    inside = {entry.name: found for entry in sorted(path.iterdir()) if (found := _model_file(entry))}
+    inside = {
+        entry.name: found for entry in sorted(path.iterdir()) if (found := _model_file(entry))
+    }
     if versions := [name for name in inside if name.isdecimal()]:
         return inside[max(versions, key=int)]
     hint = f"these folders in it are models: {listed(inside)}" if inside else ""
@@ -58,7 +60,7 @@ def read(file: Path) -> list[Message]:
 
 def select(meta_graphs: list[Message], tags: Any) -> Message:
     """The MetaGraphDef with exactly these tags."""
-    wanted = set(as_texts("serve" if tags is None else tags, "a tag"))
+    wanted = set(as_texts(tags, "a tag") or ["serve"])
     for meta_graph in meta_graphs:
         if set(meta_graph.meta_info_def.tags) == wanted:
             return meta_graph
@@ -148,6 +150,10 @@ def _restore(core: SessionCore, meta_graph: Message, folder: Path, assets: dict[
         return
     try:
         with checkpoint_prefix(folder) as prefix:
-            run_targets(core, assets | {saver.filename_tensor_name: prefix}, [saver.restore_op_name])
+            run_targets(
+                core, assets | {saver.filename_tensor_name: prefix}, [saver.restore_op_name]
+            )
     except Error as error:
-        raise type(error)(f"cannot restore the weights in '{index.parent}': {error.reason}") from None
+        raise type(error)(
+            f"cannot restore the weights in '{index.parent}': {error.reason}"
+        ) from None

@@ -11,6 +11,7 @@ from pytf.base.errors import Error, UnavailableError
 from pytf.base.public import Record, Unsigned
 from pytf.binding import protos
 from pytf.binding.capi import Owned, buffer_of, tf
+from pytf.binding.lane import Lane
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
 from pytf.runtime.graph_core import GraphCore
@@ -110,6 +111,7 @@ class SessionCore:
         # Once something holds a copy of the weights, runs that may change them are counted.
         self.watched = False
         self.revision = 0
+        self._heavy_lanes: list[Lane] = []
 
     def devices(self) -> list[Record]:
         return _devices(self.native)
@@ -135,5 +137,9 @@ class SessionCore:
         finally:
             if self.watched and plan.changes_state(self.graph):
                 self.revision += 1
+        if lane.keeps_much and self._heavy_lanes is not plan.idle_lanes:
+            # Only the latest plan keeps large buffers, or many plans would add up.
+            self._heavy_lanes.clear()
+            self._heavy_lanes = plan.idle_lanes
         plan.idle_lanes.append(lane)
         return results

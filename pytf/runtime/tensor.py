@@ -79,7 +79,9 @@ class TF_Tensor(Object):
         fitted = Slot("the tensor", dtype, declared).take(array)
         if shape is not None:
             fitted = np.asarray(fitted)
-        self._storage = InHost(fitted.copy("K") if np.may_share_memory(fitted, array) else fitted, dtype)
+        self._storage = InHost(
+            fitted.copy("K") if np.may_share_memory(fitted, array) else fitted, dtype
+        )
 
     @classmethod
     def _of(cls, storage: Storage) -> Self:

@@ -11,10 +11,14 @@ def convert(folder: Path, variables: list[str], outputs: list[str]) -> None:
         tf.graph_util.import_graph_def(graph_def, name="")
         assignments = []
         for name in variables:
-            variable, value = (graph.get_tensor_by_name(f"{name}{end}:0") for end in ("", "/pytf.value"))
+            variable, value = (
+                graph.get_tensor_by_name(f"{name}{end}:0") for end in ("", "/pytf.value")
+            )
             if variable.dtype == tf.resource:
                 # The name under which convert_variables_to_constants reads it.
-                tf.raw_ops.ReadVariableOp(resource=variable, dtype=value.dtype, name=f"{name}/Read/ReadVariableOp")
+                tf.raw_ops.ReadVariableOp(
+                    resource=variable, dtype=value.dtype, name=f"{name}/Read/ReadVariableOp"
+                )
                 assignments.append(tf.raw_ops.AssignVariableOp(resource=variable, value=value))
             else:
                 assignments.append(tf.raw_ops.Assign(ref=variable, value=value).op)

@@ -11,7 +11,9 @@ from tensorflow.core.protobuf import saved_model_pb2
 from pytf.base.errors import InvalidArgumentError
 from pytf.convert.keras_files import missing_class
 
-_MISSING = re.compile(r"(?:Could not locate \w+|Unknown [\w ]+:|Cannot deserialize object of type) \W?([\w>]+)")
+_MISSING = re.compile(
+    r"(?:Could not locate \w+|Unknown [\w ]+:|Cannot deserialize object of type) \W?([\w>]+)"
+)
 
 
 def _load(keras: Any, file: Path, trusted: bool) -> Any:

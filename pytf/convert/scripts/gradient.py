@@ -18,11 +18,15 @@ def _register(name: str, uses: dict[str, Any], graph: Any) -> None:
         use = uses.get(op.name) if op.graph is graph else None
         if use is None:
             raise UnimplementedError(f"the custom gradient of '{op.name}' cannot be rebuilt")
-        given = [tf.zeros_like(y) if s is None else s for s, y in zip(slopes, op.outputs, strict=True)]
+        given = [
+            tf.zeros_like(y) if s is None else s for s, y in zip(slopes, op.outputs, strict=True)
+        ]
         captured = [graph.get_tensor_by_name(tensor) for tensor in use["captures"]]
         results = iter(
             tf.raw_ops.StatefulPartitionedCall(
-                args=given + captured, Tout=[tf.as_dtype(code) for code in use["types"]], f=use["function"]
+                args=given + captured,
+                Tout=[tf.as_dtype(code) for code in use["types"]],
+                f=use["function"],
             )
         )
         return [next(results) if present else None for present in use["present"]]
@@ -70,7 +74,9 @@ def convert(folder: Path, source: str, result: str, custom: dict[str, Any]) -> N
         except AttributeError:
             if not any(op.type == "Enter" for op in graph.get_operations()):
                 raise
-            raise UnimplementedError("the op Enter, of a TensorFlow 1 loop, has no gradient") from None
+            raise UnimplementedError(
+                "the op Enter, of a TensorFlow 1 loop, has no gradient"
+            ) from None
         if slope is None:
             raise UnimplementedError(_blocker(x, y))
         tf.identity(tf.convert_to_tensor(slope), "pytf.gradient")

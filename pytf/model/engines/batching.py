@@ -32,7 +32,9 @@ class BatchingEngine:
 
     def __init__(self, subject: Subject, most_rows: int, seconds: float) -> None:
         if stateful := subject.stateful_ops():
-            raise InvalidArgumentError(f"MaxBatchSize needs a model without state or randomness, not {listed(stateful)}")
+            raise InvalidArgumentError(
+                f"MaxBatchSize needs a model without state or randomness, not {listed(stateful)}"
+            )
         ports = (*subject.signature.inputs, *subject.signature.outputs)
         for port in ports:
             if port.parts or port.shape == () or (port.shape and port.shape[0] is not None):

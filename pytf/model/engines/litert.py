@@ -55,7 +55,9 @@ class _QuantizedSlot(Slot):
 def _quantized(array: Array, details: Details) -> Array:
     scale, zero = details["quantization"]
     limits = np.iinfo(details["dtype"])
-    return np.clip(np.rint(array / np.float32(scale)) + zero, limits.min, limits.max).astype(limits.dtype)
+    return np.clip(np.rint(array / np.float32(scale)) + zero, limits.min, limits.max).astype(
+        limits.dtype
+    )
 
 
 def _dequantized(array: Array, details: Details) -> Array:
@@ -86,16 +88,22 @@ class LiteRtFile:
             return inputs, outputs
         runner = self.interpreter.get_signature_runner(name)
         sides = []
-        for keyed, declared in zip((runner.get_input_details(), runner.get_output_details()), main, strict=True):
+        for keyed, declared in zip(
+            (runner.get_input_details(), runner.get_output_details()), main, strict=True
+        ):
             order = {each["name"]: position for position, each in enumerate(declared)}
-            keys = sorted(signature.natural_order(keyed), key=lambda k: order.get(keyed[k]["name"], 0))  # noqa: B023
+            keys = sorted(
+                signature.natural_order(keyed), key=lambda k: order.get(keyed[k]["name"], 0)
+            )
             sides.append({key: keyed[key] for key in keys})
         return sides[0], sides[1]
 
     def signatures(self) -> dict[str, Signature]:
         found = {}
         for name in self.signature_names or [signature.DEFAULT]:
-            inputs, outputs = ([_port(*item) for item in side.items()] for side in self.details(name))
+            inputs, outputs = (
+                [_port(*item) for item in side.items()] for side in self.details(name)
+            )
             found[name] = Signature(name, inputs, outputs)
         return found
 
@@ -110,7 +118,9 @@ class LiteRtEngine:
         self._outputs = [outputs[port.key] for port in chosen.outputs]
         self._keys = [[port.key for port in side] for side in (chosen.inputs, chosen.outputs)]
         self.slots = [
-            (_QuantizedSlot if _is_quantized(details) else Slot)(f"input '{p.key}'", p.dtype, p.shape)
+            (_QuantizedSlot if _is_quantized(details) else Slot)(
+                f"input '{p.key}'", p.dtype, p.shape
+            )
             for p, details in zip(chosen.inputs, self._inputs, strict=True)
         ]
         self._lock = threading.Lock()
@@ -120,7 +130,9 @@ class LiteRtEngine:
                 interpreter.allocate_tensors()
         except RuntimeError as problem:
             raise _error(problem) from None
-        self._runner = interpreter.get_signature_runner(chosen.name) if file.signature_names else None
+        self._runner = (
+            interpreter.get_signature_runner(chosen.name) if file.signature_names else None
+        )
         self._sizes = [tuple(details["shape"]) for details in self._inputs]
 
     def _invoke(self, arrays: list[Array]) -> list[Array]:
@@ -153,6 +165,8 @@ class LiteRtEngine:
         except (RuntimeError, ValueError) as problem:
             raise _error(problem) from None
         return [
-            _dequantized(result, details) if _is_quantized(details) and not as_integers else np.asarray(result)
+            _dequantized(result, details)
+            if _is_quantized(details) and not as_integers
+            else np.asarray(result)
             for result, details in zip(results, self._outputs, strict=True)
         ]

@@ -67,7 +67,11 @@ def variants(source: Source) -> Variants:
     inputs, outputs = subject.flat_inputs(), subject.flat_outputs()
     folder = Entry("onnx", [source.key], ["tensorflow", "tf2onnx"]).get(
         lambda draft: source.convert(
-            "to_onnx", draft, source.with_whole_loops().SerializeToString(), inputs=inputs, outputs=outputs
+            "to_onnx",
+            draft,
+            source.with_whole_loops().SerializeToString(),
+            inputs=inputs,
+            outputs=outputs,
         )
     )
     threads = source.config.intra_op_parallelism_threads

@@ -64,8 +64,12 @@ class Source:
         if not self._variables:
             return self._flat
         # Inputs that no output needs must stay, to be fed.
-        ends = [graphdefs.node_name(t) for t in self.subject.flat_outputs() + self.subject.flat_inputs()]
+        ends = [
+            graphdefs.node_name(t) for t in self.subject.flat_outputs() + self.subject.flat_inputs()
+        ]
         folder = Entry("frozen", [self.key], ["tensorflow"]).get(
-            lambda draft: self.convert("freeze", draft, self._given, variables=self._variables, outputs=ends)
+            lambda draft: self.convert(
+                "freeze", draft, self._given, variables=self._variables, outputs=ends
+            )
         )
         return protos.parse("GraphDef", (folder / "graph.pb").read_bytes())

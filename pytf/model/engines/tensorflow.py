@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 class SessionEngine:
     def __init__(
-        self, session: TF_Session, plan: Plan, options: Owned | None = None, name: str = "tensorflow"
+        self,
+        session: TF_Session,
+        plan: Plan,
+        options: Owned | None = None,
+        name: str = "tensorflow",
     ) -> None:
         self._session, self._plan, self._options, self.name = session, plan, options, name
 

@@ -1,0 +1,27 @@
+site_name: pytf
+docs_dir: pages
+site_dir: ../site
+use_directory_urls: false
+hooks: [reference.py]
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+markdown_extensions: [attr_list, md_in_html, tables, pymdownx.highlight, pymdownx.superfences]
+nav:
+  - Tutorial: index.md
+  - Topics:
+      - install.md
+      - models.md
+      - arrays.md
+      - derivatives.md
+      - graphs.md
+      - both-languages.md
+      - sharing.md
+      - command-line.md
+      - speed.md
+      - troubleshooting.md
+  - Background:
+      - coming-from.md
+      - architecture.md
+  - Reference: reference.md
