@@ -77,7 +77,7 @@ def test_python_help():
             "import doctest, pytf; r = doctest.DocTestRunner(); r.run(doctest.DocTestFinder().find(pytf.reset, globs=vars())[0]); assert r.tries and not r.failures",
         ]
     )
-    assert run_doctests([test for test in tests if test.name != "reset"]) == 66
+    assert run_doctests([test for test in tests if test.name != "reset"]) == 67
 
 
 def test_octave_help(tmp_path):
@@ -90,7 +90,7 @@ def test_octave_help(tmp_path):
         r"(?m)^## ?", "", (ROOT / "inst" / "__tf_test_model__.m").read_text()
     )
     examples = [example for text in helps.values() for example in reference["examples_in"](text)]
-    assert run_octave_examples(examples, tmp_path) == len(helps) == 68
+    assert run_octave_examples(examples, tmp_path) == len(helps) == 70
     assert "BatchSize" in octave("disp (get_help_text ('TFModel.predict'))").stdout
 
 
@@ -100,12 +100,12 @@ def test_the_manual_in_python(tmp_path, monkeypatch):
     tests = [
         parse(fenced(page, "pycon"), {"pytf": pytf, "np": np}, page.name, None, 0) for page in PAGES
     ]
-    assert run_doctests([test for test in tests if test.examples]) == 10
+    assert run_doctests([test for test in tests if test.examples]) == 9
 
 
 def test_the_manual_in_octave(tmp_path):
     scripts = [script for page in PAGES if (script := fenced(page, "octave"))]
-    assert run_octave_examples(scripts, tmp_path) == 9
+    assert run_octave_examples(scripts, tmp_path) == 8
 
 
 @pytest.mark.parametrize("kind", [*CLASSES, "pytf"])

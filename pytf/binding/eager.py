@@ -4,6 +4,7 @@ import ctypes
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pytf.binding import protos
 from pytf.binding.capi import Owned, pointer_array, tf, tfe
