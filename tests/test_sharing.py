@@ -88,7 +88,7 @@ def test_parcellfun_workers_use_one_model(load):
     address = pytf.share(counter := load("counter"))
     result = octave(
         """
-      if (isempty (pkg ("list", "parallel"))), disp ("absent"); return; end
+      if (isempty (pkg ("list", "parallel"))), disp ("absent"); exit; end
       pkg load parallel
       address = getenv ("ADDRESS");
       counts = parcellfun (2, @(k) pytf.attach (address).predict (1), num2cell (1:6), "VerboseLevel", 0);

@@ -96,7 +96,7 @@ def _even(rows: list[Row], width: int) -> list[Row]:
 
 def _values(rows: list[Row], dtype: DataType) -> Array:
     if dtype is dtypes.STRING:
-        return np.array([row.cells for row in rows], object)
+        return np.array([[cell.strip(" ") for cell in row.cells] for row in rows], object)
     return _numbers(rows, dtype)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import distributed
 
 from pytf.base import caller
-from pytf.base.errors import Error, UnavailableError
+from pytf.base.errors import BY_CODE, Error, UnavailableError
 from pytf.model.ports import Feed
 
 CONNECT_SECONDS = 10
@@ -31,15 +31,19 @@ class _ModelOnWorker(distributed.WorkerPlugin):
         self.model.close()
 
 
-def _predict(plugin: str, values: dict[str, Any]) -> list[Any]:
-    return list(distributed.get_worker().plugins[plugin].model.predict(values).values())
+def _predict(plugin: str, values: dict[str, Any]) -> list[Any] | tuple[int, str]:
+    """The results; or, as bad input is no fault of the worker's, an error's code and reason."""
+    try:
+        return list(distributed.get_worker().plugins[plugin].model.predict(values).values())
+    except Error as error:
+        return error.code, error.reason
 
 
 def _leave(client: Any, plugin: str, is_ours: bool) -> None:
     with contextlib.suppress(Exception):  # The cluster may have gone first.
         client.sync(client.unregister_worker_plugin, plugin, callback_timeout=CONNECT_SECONDS)
     if is_ours:
-        client.close(timeout=CONNECT_SECONDS)
+        client.close()
 
 
 class Deployment:
@@ -79,10 +83,14 @@ class Deployment:
     def _result(self, future: Any) -> list[Any]:
         while True:
             try:
-                return future.result(timeout=0.5)
+                outcome = future.result(timeout=0.5)
+                break
             except TimeoutError:
                 caller.checkpoint()
                 self._client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+        if isinstance(outcome, tuple):
+            raise BY_CODE[outcome[0]](outcome[1])
+        return outcome
 
 
 @contextlib.contextmanager

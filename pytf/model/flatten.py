@@ -21,9 +21,9 @@ def output_name(position: int) -> str:
 
 
 def _identity(name: str, source: str, code: int) -> Message:
-    return protos.new(
-        "NodeDef", name=name, op="Identity", input=[source], attr={"T": {"type": code}}
-    )
+    node = protos.new("NodeDef", name=name, op="Identity", input=[source])
+    node.attr["T"].type = code
+    return node
 
 
 class _Inliner:
@@ -119,11 +119,9 @@ def flatten(
     for node in graph_def.node:
         node.input[:] = [fed.get(graphdefs.canonical(tensor), tensor) for tensor in node.input]
     for position, slot in enumerate(slots):
-        attrs = {
-            "dtype": {"type": slot.dtype.code},
-            "shape": {"shape": shapes.to_proto(slot.shape)},
-        }
-        graph_def.node.add(name=input_name(position), op="Placeholder", attr=attrs)
+        placeholder = graph_def.node.add(name=input_name(position), op="Placeholder")
+        placeholder.attr["dtype"].type = slot.dtype.code
+        placeholder.attr["shape"].shape.CopyFrom(shapes.to_proto(slot.shape))
     inliner = _Inliner(graph_def.library)
     nodes, _ = inliner.expand(graph_def.node, in_graph=True)
     for name in graphdefs.reachable_functions(nodes, graph_def.library):

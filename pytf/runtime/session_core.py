@@ -12,6 +12,7 @@ from pytf.base.public import Record, Unsigned
 from pytf.binding import protos
 from pytf.binding.capi import Owned, buffer_of, tf
 from pytf.binding.lane import Lane
+from pytf.binding.library import silenced
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
 from pytf.runtime.graph_core import GraphCore
@@ -95,8 +96,18 @@ def run_options(in_caller: bool = False, timeout: float = 0) -> Owned:
     return buffer_of(options.SerializeToString())
 
 
+@functools.cache
+def _first_run() -> None:
+    """TensorFlow 2.18 logs a line at its first run, whatever the log level."""
+    graph = GraphCore()
+    plan = Plan(graph, [], [], [graph.add_helper("NoOp")])
+    with silenced():
+        plan.new_lane().run(_new_session(graph, session_config(1), ""), run_options(True), None, [])
+
+
 class SessionCore:
     def __init__(self, graph: GraphCore, config: Message, target: Any = "") -> None:
+        _first_run()
         self.graph, self.config = graph, config
         self.target = "" if is_empty(target) else as_text(target, "Target")
         if self.target:
