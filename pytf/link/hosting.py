@@ -71,7 +71,12 @@ def _is_number_list(value: Any) -> bool:
 class _Link:
     def __init__(self, temporary: list[str]) -> None:
         spool = Spool()
-        self.greeting = (installation.version(), str(os.getpid()), str(spool.disk), str(spool.ram))
+        self.greeting = (
+            installation.version(),
+            str(os.getpid()),
+            bytes(spool.disk),
+            bytes(spool.ram),
+        )
         self.janitor = Janitor([*spool.folders, *temporary])
         self.server = Server(spool)
         self.to_octave: list[Any] = []
@@ -118,7 +123,8 @@ def _hosted_class(base: Any) -> type:
                 self._pytf = _Link(_temporary_folders(self))
                 self._pytf_closer = weakref.finalize(self, self._pytf.close)
             self._pytf.server.handles.clear()
-            super()._feval("addpath", [str(installation.OCTAVE_PACKAGE / "inst")])
+            # Paths go as bytes, since oct2py cuts short a string that is not ASCII.
+            super()._feval("addpath", [bytes(installation.OCTAVE_PACKAGE / "inst")])
             super()._feval("__pytf__", ["host", 2.0, self._pytf.greeting], nout=1)
 
         def restart(self) -> None:
