@@ -69,6 +69,9 @@ function value = __pytf__ (name, handle, args)
       error ("pytf:unavailable", ["%s: fclose closed the link's file; it ", ...
              "will be open again for the next call"], name);
     endif
+    ## 20 us more, after which a small model's reply needs no sleep and wake-up.
+    for k = 1:500
+    endfor
 
     [head, count] = fread (in, 10, "double");
     if (count == 10 && head(1) == serial && (kind = head(2)) < 12)

@@ -100,12 +100,12 @@ def test_the_manual_in_python(tmp_path, monkeypatch):
     tests = [
         parse(fenced(page, "pycon"), {"pytf": pytf, "np": np}, page.name, None, 0) for page in PAGES
     ]
-    assert run_doctests([test for test in tests if test.examples]) == 9
+    assert run_doctests([test for test in tests if test.examples]) == 10
 
 
 def test_the_manual_in_octave(tmp_path):
     scripts = [script for page in PAGES if (script := fenced(page, "octave"))]
-    assert run_octave_examples(scripts, tmp_path) == 8
+    assert run_octave_examples(scripts, tmp_path) == 9
 
 
 @pytest.mark.parametrize("kind", [*CLASSES, "pytf"])

@@ -105,6 +105,8 @@ class TF_Callable(Object):
             graph, list(map(renamed, feeds)), fetches, list(map(renamed, asked.targets))
         )
         self._check_fed()
+        simple = single and len(feeds) == 1 and not self._on_devices
+        self._only_slot = asked.slots[0] if simple else None
 
     def _shelves(
         self, names: list[str], devices: Mapping[str, str], role: str
@@ -155,6 +157,8 @@ class TF_Callable(Object):
             raise InvalidArgumentError(f"the run needs {listed(unfed)}; add that to Feed")
 
     def __call__(self, *values: Any) -> Any:
+        if (slot := self._only_slot) and len(values) == 1:
+            return self._session._core.run(self._plan, [slot.take(values[0])], self._options)[0]
         if self._on_devices:
             results = self._call_on_devices(values)
         else:

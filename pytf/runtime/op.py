@@ -1,5 +1,7 @@
 """TF_Op: any TensorFlow op, run at once."""
 
+import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from pytf.runtime.inference import Claim
 from pytf.runtime.tensor import InEagerHandle, TF_Tensor
 
 _MOST_OUTPUTS = 100_000
+_CLAIM = operator.itemgetter(1)
 
 
 def _registered_name(definition: function.Definition) -> str:
@@ -35,7 +38,14 @@ def _registered_name(definition: function.Definition) -> str:
     return definition.name + suffix
 
 
+@functools.cache
+def _typed(dtype: np.dtype[Any]) -> Claim:
+    return Claim(inference.TYPED, dtypes.from_numpy(dtype))
+
+
 def _operand(value: Any) -> tuple[Any, Claim]:
+    if type(value) is np.ndarray and value.dtype.kind in "fiubc":
+        return value, _typed(value.dtype)
     if isinstance(value, TF_Tensor):
         storage = value._storage
         source = storage if isinstance(storage, InEagerHandle) else natural(storage.read())
@@ -85,7 +95,7 @@ class TF_Op(Object):
 
     def __call__(self, *inputs: Any) -> Any:
         groups = [list(map(_operand, group)) for group in inference.grouped(self._spec, inputs)]
-        claims = tuple([tuple([claim for _, claim in group]) for group in groups])
+        claims = tuple([tuple(map(_CLAIM, group)) for group in groups])
         kernel, types = self._kernels.get(claims) or self._kernel(claims)
         made: list[int] = []
         arguments: list[Any] = []
