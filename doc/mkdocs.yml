@@ -7,6 +7,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_css: [wide.css]
 markdown_extensions: [attr_list, md_in_html, tables, pymdownx.highlight, pymdownx.superfences]
 nav:
   - Tutorial: index.md

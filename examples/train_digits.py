@@ -34,10 +34,10 @@ def main(folder: Path) -> None:
             ]
         )
         model.compile(keras.optimizers.Adam(0.01), keras.losses.SparseCategoricalCrossentropy(True))
-    model.fit(train_x, train_y, epochs=12, verbose=0)
-    folder.mkdir(parents=True, exist_ok=True)
-    scipy.io.savemat(folder / "test.mat", {"images": test_x, "labels": test_y[:, None] * 1.0})
-    model.export(folder / "model", verbose=False)
+        model.fit(train_x, train_y, epochs=12, verbose=0)
+        folder.mkdir(parents=True, exist_ok=True)
+        scipy.io.savemat(folder / "test.mat", {"images": test_x, "labels": test_y[:, None] * 1.0})
+        model.export(folder / "model", verbose=False)
 
 
 if __name__ == "__main__":

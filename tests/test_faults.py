@@ -51,7 +51,10 @@ def test_ctrl_c_at_a_terminal(zoo, folders, work):
         terminal.expect("go")
         assert terminal.expect([pexpect.TIMEOUT, "octave:"], timeout=0.2 + 0.013 * round) == 0
         terminal.sendintr()
-        terminal.expect(r"octave:\d+> ")
+        # Octave drops an interrupt that lands in the microseconds of an unwind_protect's cleanup.
+        while terminal.expect([r"octave:\d+> ", pexpect.TIMEOUT], timeout=10):
+            assert "while" in work
+            terminal.sendintr()
         assert enter(f"disp (f.predict ([{round} 2 3])); disp (slow.predict ([1 2]))").split() == [
             str(2 * round),
             "4",
