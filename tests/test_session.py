@@ -33,6 +33,7 @@ def test_the_same_from_octave():
       d = sess.devices ();
       assert ({{d(1).Name, d(1).Type, d(1).MemoryBytes, class(d(1).Incarnation)}},
               {{"/job:localhost/replica:0/task:0/device:CPU:0", "CPU", 268435456, "uint64"}});
+      assert (isempty ({{TF_Session(TF_Graph ()).variables().Name}}));
       assert (sess.Graph.Pointer, sess.Graph.Pointer);
       assert (isrow (sess.Graph.operationNames ()) && iscellstr (sess.Graph.operationTypes ()));
       refused (@() sess.run ("{X}", x, "{Y}", "Timeot", 1), "^TF_Session.run: .*'Timeout'");

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 from pytf.base.errors import Error, FailedPreconditionError, as_error
@@ -71,6 +71,14 @@ class Record(dict[str, Any]):
             return self[name]
         except KeyError:
             raise AttributeError(name) from None
+
+
+class Records(list[Record]):
+    """Records with the same keys. Octave sees a struct array, with its fields even if empty."""
+
+    def __init__(self, keys: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        super().__init__(Record(zip(keys, row, strict=True)) for row in rows)
+        self.fields = list(keys)
 
 
 class Fetched(list[Any]):

@@ -8,7 +8,7 @@ from pytf.base.checks import as_list, as_path
 from pytf.base.tables import table
 from pytf.binding.protos import Message
 from pytf.model import opening
-from pytf.model.signature import Port, Signature, signatures_of, tensors_of
+from pytf.model.signature import Port, Signature, records_of, signatures_of, tensors_of
 from pytf.runtime import graphdefs, saved_model
 
 _OUTSIDE = re.compile(
@@ -51,7 +51,7 @@ def _outside_ops(meta_graph: Message, signatures: list[Signature]) -> list[dict[
 
 def _described(signature: Signature) -> dict[str, Any]:
     def side(ports: list[Port]) -> list[dict[str, Any]]:
-        return [{**port.record(), "type": port.dtype.name} for port in ports]
+        return [{**r, "type": p.dtype.name} for r, p in zip(records_of(ports), ports, strict=True)]
 
     return {
         "name": signature.name,

@@ -13,7 +13,7 @@ from pytf.arrays.octave import octave_size
 from pytf.arrays.shapes import UNKNOWN_RANK, Shape
 from pytf.arrays.values import is_sparse
 from pytf.base.errors import ResourceExhaustedError
-from pytf.base.public import Record, Unsigned, pascal_case
+from pytf.base.public import Record, Records, Unsigned, pascal_case
 from pytf.binding.reordering import copy_into
 from pytf.binding.tensors import Array, row_major
 from pytf.link.octave_reader import CELL_ELEMENT, MAGIC, NUMERIC_CLASSES, scalar_kind
@@ -92,10 +92,12 @@ class Writer:
             self._add_array(np.array([-1 if size is None else size for size in value], float))
         elif isinstance(value, Mapping):
             self._add_fields("scalar struct", None, _fields(value))
-        elif isinstance(value, list) and value and all(isinstance(v, Record) for v in value):
+        elif isinstance(value, Records):
             rows = [_fields(record) for record in value]
-            columns = {name: tuple(row[name] for row in rows) for name in rows[0]}
-            self._add_fields("struct", (1, len(rows)), columns)
+            names = map(pascal_case, value.fields)
+            self._add_fields(
+                "struct", (1, len(rows)), {n: tuple(r[n] for r in rows) for n in names}
+            )
         elif isinstance(value, list):
             self._add_cell((1, len(value)), value)
         elif is_sparse(value):

@@ -13,7 +13,7 @@ from pytf.arrays.octave import Cell, OctaveArray
 from pytf.arrays.shapes import Shape
 from pytf.arrays.values import as_array, is_sparse
 from pytf.base.errors import DataLossError
-from pytf.base.public import Fetched, Gradient, Object, Record, Unsigned
+from pytf.base.public import Fetched, Gradient, Object, Record, Records, Unsigned
 from pytf.base.tables import Text
 from pytf.binding import dtypes
 
@@ -43,6 +43,8 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
             return tagged("object", refer(item))
         if isinstance(item, Cell):
             return tagged("cell", list(item), list(item.shape))
+        if isinstance(item, Records):
+            return tagged("records", item.fields, [list(record.values()) for record in item])
         if isinstance(item, Gradient):
             return tagged("gradient", *item)
         if isinstance(item, str | os.PathLike):
@@ -100,6 +102,8 @@ def decode(messages: list[bytes], resolve: Callable[[Any], Any]) -> Any:
                 cell = Cell(items)
                 cell.shape = tuple(shape)
                 return cell
+            case ["records", keys, rows]:
+                return Records(keys, rows)
             case ["gradient", slope, output]:
                 return Gradient(slope, output)
             case ["sparse", values, coords, shape]:

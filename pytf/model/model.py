@@ -96,7 +96,8 @@ class TFModel(Object):
         self._lock = threading.RLock()
         self._batching = {"max_batch_size": max_batch_size, "batch_timeout": batch_timeout}
         if opening.format_of(self._path) == opening.LITERT:
-            others = [tags, *self._names, max_batch_size, batch_timeout, config, target]
+            other_tags = [tag for tag in as_texts(tags, "a tag") if tag != "serve"]
+            others = [other_tags, *self._names, max_batch_size, batch_timeout, config, target]
             if not all(map(is_empty, others)) or str(engine or "litert").lower() != "litert":
                 raise InvalidArgumentError("a .tflite file takes only Signature and Threads")
             self._open_litert(signature, threads)
@@ -198,12 +199,12 @@ class TFModel(Object):
     @property
     def inputs(self) -> list[Record]:
         """The `key`, `tensor`, `type` and `shape` of each input, in `predict`'s order."""
-        return [port.record() for port in self._signature.inputs]
+        return signatures.records_of(self._signature.inputs)
 
     @property
     def outputs(self) -> list[Record]:
         """The `key`, `tensor`, `type` and `shape` of each output, in `predict`'s order."""
-        return [port.record() for port in self._signature.outputs]
+        return signatures.records_of(self._signature.outputs)
 
     @property
     def input_names(self) -> list[str]:

@@ -8,7 +8,7 @@ from pytf.arrays import shapes, sparse
 from pytf.arrays.shapes import Shape
 from pytf.base.checks import as_text, is_empty
 from pytf.base.errors import InvalidArgumentError, listed, not_found
-from pytf.base.public import Record, option
+from pytf.base.public import Records, option
 from pytf.binding import dtypes
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
@@ -31,10 +31,6 @@ class Port(NamedTuple):
     def is_sparse(self) -> bool:
         return self.parts == sparse.PARTS
 
-    def record(self) -> Record:
-        tensor = list(self.tensors) if self.parts else self.tensors[0]
-        return Record(key=self.key, tensor=tensor, type=self.dtype.tf_name, shape=self.shape)
-
     def row(self) -> tuple[str, ...]:
         form = "sparse" if self.is_sparse else "ragged" if self.parts else ""
         return self.key, self.dtype.name, shapes.shown(self.shape), form
@@ -48,6 +44,14 @@ class Signature(NamedTuple):
     def rows(self) -> list[tuple[str, ...]]:
         roles = (("input", self.inputs), ("output", self.outputs))
         return [(role, *port.row()) for role, ports in roles for port in ports]
+
+
+def records_of(ports: Iterable[Port]) -> Records:
+    rows = (
+        (p.key, list(p.tensors) if p.parts else p.tensors[0], p.dtype.tf_name, p.shape)
+        for p in ports
+    )
+    return Records(("key", "tensor", "type", "shape"), rows)
 
 
 def tensors_of(ports: Iterable[Port]) -> list[str]:

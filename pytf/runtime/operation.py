@@ -1,11 +1,12 @@
 """TF_Operation: a view of one node of a graph."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pytf.arrays import shapes
 from pytf.base.checks import as_text
 from pytf.base.errors import InvalidArgumentError, not_found
-from pytf.base.public import Object, Record
+from pytf.base.public import Object, Record, Records
 from pytf.binding.capi import tf
 from pytf.runtime import attrs
 from pytf.runtime.graph_core import Endpoint, GraphCore, endpoint_of, operation_name
@@ -44,12 +45,12 @@ class TF_Operation(Object):
     def inputs(self) -> list[Record]:
         """The `name`, `type` and `shape` of each tensor that the operation takes."""
         names = self._graph.node_def(self._pointer).input
-        return [self._described(self._graph.endpoint(n)) for n in names if not n.startswith("^")]
+        return self._described(self._graph.endpoint(n) for n in names if not n.startswith("^"))
 
     @property
     def outputs(self) -> list[Record]:
         """The `name`, `type` and `shape` of each tensor that the operation gives."""
-        return [self._described(endpoint) for endpoint in self._endpoints()]
+        return self._described(self._endpoints())
 
     @property
     def control_inputs(self) -> list[str]:
@@ -76,9 +77,9 @@ class TF_Operation(Object):
     def _endpoints(self) -> list[Endpoint]:
         return [endpoint_of(self._pointer, i) for i in range(tf.OperationNumOutputs(self._pointer))]
 
-    def _described(self, endpoint: Endpoint) -> Record:
-        shape = self._graph.shape(endpoint)
-        return Record(name=endpoint.name, type=endpoint.dtype.tf_name, shape=shape)
+    def _described(self, endpoints: Iterable[Endpoint]) -> Records:
+        rows = ((e.name, e.dtype.tf_name, self._graph.shape(e)) for e in endpoints)
+        return Records(("name", "type", "shape"), rows)
 
     def _name_in(self, graph: GraphCore) -> str:
         if graph is not self._graph:

@@ -5,7 +5,7 @@ from typing import Any, Self
 from pytf.arrays.octave import Cell
 from pytf.base.checks import as_instance, as_list, as_path, as_seconds, is_empty
 from pytf.base.errors import InvalidArgumentError
-from pytf.base.public import Fetched, Object, Record, options_start
+from pytf.base.public import Fetched, Object, Record, Records, options_start
 from pytf.base.tables import counted
 from pytf.binding import dtypes
 from pytf.binding.capi import buffer_of, contents, empty_buffer
@@ -220,10 +220,11 @@ class TF_Session(Object):
         >>> session.variables()[0]
         {'name': 'offset', 'data_type': 'TF_FLOAT', 'shape': (3,)}
         """
-        return [
-            Record(name=name, data_type=variable.slot.dtype.tf_name, shape=variable.slot.shape)
-            for name, variable in sorted(list_variables(self._core.graph).items())
-        ]
+        found = sorted(list_variables(self._core.graph).items())
+        rows = (
+            (name, variable.slot.dtype.tf_name, variable.slot.shape) for name, variable in found
+        )
+        return Records(("name", "data_type", "shape"), rows)
 
     def get_variable(self, name: Any) -> Array:
         """A copy of a variable's current value.

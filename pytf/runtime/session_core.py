@@ -8,7 +8,7 @@ from typing import Any
 
 from pytf.base.checks import as_integer, as_text, is_empty
 from pytf.base.errors import Error, UnavailableError
-from pytf.base.public import Record, Unsigned
+from pytf.base.public import Record, Records, Unsigned
 from pytf.binding import protos
 from pytf.binding.capi import Owned, buffer_of, tf
 from pytf.binding.lane import Lane
@@ -64,15 +64,16 @@ def _new_session(graph: GraphCore, config: Message, target: str) -> Owned:
 
 def _devices(session: Owned) -> list[Record]:
     listing = Owned(tf.SessionListDevices(session), tf.DeleteDeviceList)
-    return [
-        Record(
-            name=tf.DeviceListName(listing, index).decode(),
-            type=tf.DeviceListType(listing, index).decode(),
-            memory_bytes=tf.DeviceListMemoryBytes(listing, index),
-            incarnation=Unsigned(tf.DeviceListIncarnation(listing, index)),
+    rows = (
+        (
+            tf.DeviceListName(listing, index).decode(),
+            tf.DeviceListType(listing, index).decode(),
+            tf.DeviceListMemoryBytes(listing, index),
+            Unsigned(tf.DeviceListIncarnation(listing, index)),
         )
         for index in range(tf.DeviceListCount(listing))
-    ]
+    )
+    return Records(("name", "type", "memory_bytes", "incarnation"), rows)
 
 
 def _check_reachable(target: str) -> None:
