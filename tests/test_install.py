@@ -12,7 +12,8 @@ BOTH_LANGUAGES = """
 import pytf
 model = pytf.TFModel(pytf.sample_model())
 assert "site-packages" in pytf.__file__
-assert pytf.octave().predict(model, [1, 2, 3]).tolist() == [[3, 7, 13]]
+with pytf.octave() as octave:
+    assert octave.predict(model, [1, 2, 3]).tolist() == [[3, 7, 13]]
 """
 
 
