@@ -97,29 +97,26 @@ def test_gradients_against_finite_differences(folder):
     model = pytf.TFModel(model_in(folder), tags=case.get("tags"), signature=case.get("signature"))
     values = {key: value(folder, tensor) for key, tensor in case["inputs"].items()}
     source, result = smooth[0][0], smooth[1][0]
-    # Away from where a softmax saturates
-    values[source] = 0.01 * values[source] + 0.001
     weights = np.random.default_rng(0).normal(size=case["outputs"][result]["shape"])
-    try:
-        slope = model.gradient(values, input=source, output=result, weights=weights)[0].astype(
-            float
-        )
-    except pytf.UnimplementedError as error:
-        pytest.skip(error.reason)
 
-    def difference(step):
-        direction = step * slope / np.linalg.norm(slope)
-        ends = [
-            model.predict(values | {source: values[source] + sign * direction})[result]
-            for sign in (1, -1)
-        ]
-        return (weights * (ends[0].astype(float) - ends[1])).sum() / (2 * step)
+    def errors(x):
+        """No one step suits every model: a long one meets kinks, and a short one rounding."""
+        try:
+            slope = model.gradient(
+                values | {source: x}, input=source, output=result, weights=weights
+            )[0]
+        except pytf.UnimplementedError as error:
+            pytest.skip(error.reason)
+        size = np.linalg.norm(slope.astype(float))
+        for step in 10.0 ** np.arange(-7, 2) if size else ():
+            ends = [
+                model.predict(values | {source: x + s * slope / size})[result]
+                for s in (step, -step)
+            ]
+            yield abs((weights * (ends[0].astype(float) - ends[1])).sum() / (2 * step * size) - 1)
 
-    # No one step suits every model: a long one meets kinks, and a short one rounding.
-    closest = min(
-        abs(difference(10.0**power) / np.linalg.norm(slope) - 1) for power in range(-7, 2)
-    )
-    assert closest < 0.02
+    # At one point or the other, a softmax may be saturated or every ReLU off.
+    assert min([*errors(values[source]), *errors(0.01 * values[source] + 0.001)]) < 0.02
 
 
 def cell(items):
