@@ -117,6 +117,19 @@ def test_arrays_share_nothing_with_variables(graph, size):
     value[:] = 2
     session.get_variable("v")[:] = 3
     assert (session.get_variable("v") == 1).all()
+    # Nor may a later run overwrite what an earlier one stored.
+    graph.op("VarHandleOp", dtype="float64", shape=[size], shared_name="old", name="old")
+    x = graph.op("Placeholder", dtype="float64", shape=[size])
+    previous = graph.op("ReadVariableOp", "v", dtype="float64")
+    keep = graph.op("AssignVariableOp", ["old", previous])
+    store = graph.new_operation("AssignVariableOp", "store")
+    store.add_input("v")
+    store.add_input(x)
+    store.add_control_input(keep)
+    step = session.make_callable(feed=x, target=store.finish())
+    for k in (5, 6, 7):
+        step(np.full(size, k))
+    assert (session.get_variable("old")[-1], session.get_variable("v")[-1]) == (6, 7)
 
 
 def test_timeout(load):

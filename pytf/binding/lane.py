@@ -69,8 +69,10 @@ class Lane:
         passing = []
         for position, tensor in enumerate(self._fed):
             array, kept = arrays[position], self._kept[position]
-            # TF_TensorMaybeMove says whether the graph has held on to the last value.
-            if array.shape == kept.shape and kept is not _NOTHING and api.TensorMaybeMove(tensor):
+            same_shape = array.shape == kept.shape and kept is not _NOTHING
+            # The move fails if the graph has held on to the last value.
+            if same_shape and (moved := api.TensorMaybeMove(tensor)):
+                tensor.value = moved
                 if kept.nbytes < _SMALL_BYTES:
                     kept[...] = array
                 else:

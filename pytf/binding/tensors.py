@@ -129,11 +129,11 @@ def take_array(tensor: ctypes.c_void_p, dtype: DataType) -> Array:
             return np.fromiter(_strings(data, count), object, count).reshape(shape)
         memory = memory_at(data)
         view: Array = np.ndarray(shape, dtype.numpy, memory)
-        # TF_TensorMaybeMove says whether a variable or a constant shares the buffer.
-        if view.nbytes < _LARGE or not api.TensorMaybeMove(tensor):
+        # The move fails if a variable or a constant shares the buffer.
+        if view.nbytes < _LARGE or not (moved := api.TensorMaybeMove(tensor)):
             return view.copy()
-        pointer, tensor.value = tensor.value or 0, None
-        memory.__dict__["owner"] = Owned(pointer, tf.DeleteTensor)
+        tensor.value = None
+        memory.__dict__["owner"] = Owned(moved, tf.DeleteTensor)
         return view
     finally:
         # In this order, an interrupt can at worst leak the tensor, never free it twice.
