@@ -109,7 +109,6 @@ _SIGNATURES = {
     "TFE_ContextOptionsSetConfig": "void: ptr text size status",
     "TFE_NewContext": "slow ptr: ptr status",
     "TFE_DeleteContext": "slow void: ptr",
-    "TFE_ContextListDevices": "ptr: ptr status",
     "TFE_ContextAddFunctionDef": "slow void: ptr text size status",
     "TFE_ContextHasFunction": "bool: ptr text",
     "TFE_NewOp": "ptr: ptr text status",
