@@ -17,7 +17,7 @@ function value = __pytf__ (name, handle, args)
   ## OWNER is the process that may use the link, and 0 in mid-call.  A call like
   ## the last one is sent as its arguments alone.
   persistent link = [] owner = 0 out = -1 out_name = "" serial = uint64 (0) ...
-             last_name = "" last_handle = 0 last_size = -1;
+             last_name = "" last_handle = 0 last_size = -1 most_inline = 0;
 
   pid = getpid ();
   if (handle < 3 || owner != pid || ! strcmp (fopen (out), out_name))
@@ -37,27 +37,38 @@ function value = __pytf__ (name, handle, args)
     [link, was_open] = opened_link (link);
     out = link.out;
     out_name = link.out_name;
+    most_inline = link.most_inline;
     if (! (in_step && was_open))
       skip_to_sync (link, ++serial);
     endif
   endif
 
+  ## An object must not reach "save", which writes it as a struct in Octave 11.
+  if (cellfun ("isreal", args))
+    ## Real arrays and strings can be saved as they are.
+  elseif (all (cellfun ("isclass", args, "cell"))
+          && all (cellfun ("numel", args) == cellfun ("size", args, 2))
+          && all (cellfun ("isreal", [{}, args{:}])))
+    ## So can rows of them, as in "run".  The walk below would add a third.
+  else
+    args = plain_value (args, name, false, 0);
+  endif
+  ## The user's own options, such as "-float-binary", would be added to ours.
+  save_default_options ("-binary", "local");
+
   serial += 1;
   owner = 0;
   unwind_protect
-    body = "";
-    if (sizeof (args) < link.most_inline)
-      try
-        body = save ("-binary", "-", "args");
-      catch
-        ## There is an object among them, which send_call sees to.
-      end_try_catch
+    if (sizeof (args) < most_inline)
+      body = save ("-binary", "-", "args");
+    else
+      body = "";
     endif
     if (numel (body) == last_size && handle == last_handle
         && strcmp (name, last_name))
       fputs (out, body);
     else
-      [args, last_size] = send_call (link, name, serial, handle, args, body);
+      last_size = send_call (link, name, serial, handle, args, body);
       last_handle = handle;
       last_name = name;
     endif

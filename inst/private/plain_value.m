@@ -15,16 +15,18 @@ function value = plain_value (value, name, expand, depth)
       pending = ! cellfun ("isreal", value);
     endif
     for k = find (pending(:).')
-      if (! iscellstr (value{k}))
+      item = value{k};
+      if (isstruct (item))
+        item = struct2cell (item);
+      endif
+      ## Most hold only arrays and strings, and then need no call of their own.
+      if (expand || ! (iscell (item) && all (cellfun ("isreal", item)(:))))
         value{k} = plain_value (value{k}, name, expand, depth + 1);
       endif
     endfor
   elseif (isstruct (value))
-    items = struct2cell (value);
-    if (expand || ! all (cellfun ("isreal", items)(:)))
-      items = plain_value (items, name, expand, depth + 1);
-      value = cell2struct (items, fieldnames (value), 1);
-    endif
+    items = plain_value (struct2cell (value), name, expand, depth + 1);
+    value = cell2struct (items, fieldnames (value), 1);
   elseif (isa (value, "TF_Object"))
     value = struct ("pytf_handle__", value.Pointer);
   elseif (! (isnumeric (value) || islogical (value) || ischar (value)))

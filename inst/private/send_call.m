@@ -2,23 +2,13 @@
 
 ## Send a call, with its arguments in the frame if they are small, and else in
 ## a private file: in RAM, or ON_DISK if the core has found RAM full.  BODY is
-## the saved arguments, or empty.  The next call may leave out all but its
-## arguments if they have the size REPEAT_SIZE.
+## the saved arguments, or empty to use a file.  The next call may leave out all
+## but its arguments if they have the size REPEAT_SIZE.
 
-function [args, repeat_size] = send_call (link, name, serial, handle, args, ...
-                                          body, on_disk = false)
+function repeat_size = send_call (link, name, serial, handle, args, body, ...
+                                  on_disk = false)
 
   count = numel (body);
-  if (! count)
-    if (! all (cellfun ("isreal", args)))
-      args = plain_value (args, name, false, 0);
-    endif
-    if (sizeof (args) < link.most_inline)
-      body = save ("-binary", "-", "args");
-      count = numel (body);
-    endif
-  endif
-
   if (count && count < link.most_inline + 3000)
     kind = 1;
     repeat_size = count;
