@@ -1,18 +1,39 @@
-PYTHON ?= python3
-BIN := .venv/bin
-READY := .venv/ready
+# PYTHON=python3.13 chooses the Python of a new environment. By default, a suitable one is found.
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/has-dev
 
-.PHONY: demo test test-install lint bench soak docs examples pictures octave
+.PHONY: demo test test-newest test-lowest test-install lint bench soak docs examples pictures octave
 
-demo: $(READY) octave build/digits/model
+demo: $(VENV)/has-demo octave build/digits/model
 	$(BIN)/python examples/demo.py
 
 test: $(READY) octave
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 $(ONLY)
+
+# The newest of everything, freshly resolved, on Octave 11. Needs root and micromamba.
+test-newest:
+	rm -rf build/newest
+	micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/build/newest/python \
+	  "python$$(sed -n 's/^requires-python = "\(.*\)"/\1/p' pyproject.toml)"
+	$(MAKE) build/newest/venv/has-dev VENV=build/newest/venv PYTHON=build/newest/python/bin/python
+	tools/with-octave-11 make test VENV=build/newest/venv
+
+# The lowest versions that pyproject.toml allows, on Octave 10.3. Needs micromamba.
+test-lowest: LOWEST = $(CURDIR)/build/lowest
+test-lowest: ONLY = $(patsubst %,tests/test_%.py,cli derivatives distributed doctor engines formats hosted predict sharing)
+test-lowest:
+	rm -rf build/lowest
+	micromamba create --yes --quiet --channel conda-forge --prefix $(LOWEST)/tools octave=10.3 python=3.11
+	$(LOWEST)/tools/bin/python pytf/bootstrap.py $(LOWEST)/venv --python=$(LOWEST)/tools/bin/python \
+	  --resolution=lowest-direct --extra=all --requirements pyproject.toml
+	$(LOWEST)/venv/bin/pip freeze > $(LOWEST)/versions.txt
+	UV_CONSTRAINT=$(LOWEST)/versions.txt micromamba run --prefix $(LOWEST)/tools \
+	  make test VENV=build/lowest/venv ONLY="$(ONLY)"
 
 # Each route builds an environment of its own, so this takes minutes.
 test-install: $(READY) octave
-	$(BIN)/pytest -m install --timeout 1800
+	$(BIN)/pytest -m install --timeout 1800 $(ONLY)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -41,13 +62,13 @@ pictures: examples
 octave:
 	@tools/need.sh "command -v $${OCTAVE_EXECUTABLE:-octave-cli}" Octave octave
 
-$(READY): pyproject.toml
-	@tools/need.sh "$(PYTHON) -c 'import ensurepip'" "Python's venv module" python3-venv
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+$(VENV)/has-%: pyproject.toml
+	@tools/need.sh "command -v $(or $(PYTHON),python3)" Python python3
+	$(or $(PYTHON),python3) pytf/bootstrap.py $(VENV) --python=$(or $(wildcard $(BIN)/python),$(PYTHON)) \
+	  --editable ".[$*]"
 	@touch $@
 
-build/digits/model: examples/train_digits.py | $(READY)
+build/digits/model: examples/train_digits.py | $(VENV)/has-demo
 	$(BIN)/python examples/train_digits.py build/digits
 
 build/pendulum: examples/train_surrogates.py | $(READY)

@@ -23,7 +23,7 @@ classdef pytf
 
   methods (Static)
 
-    function setup (python = "python3")
+    function setup (python = "")
       ## -*- texinfo -*-
       ## @deftypefn  {} {} pytf.setup ()
       ## @deftypefnx {} {} pytf.setup (@var{python})
@@ -31,9 +31,9 @@ classdef pytf
       ## parts, and use it from now on.  It takes about 3 GB in your data
       ## folder, and needs no compiler.
       ##
-      ## @var{python} is the Python 3.11 or later to build it from; the default
-      ## is @code{python3}.  Running @code{pytf.setup} again repairs the
-      ## environment.
+      ## It looks for a Python 3.11 to 3.14, and downloads one if there is none.
+      ## To choose it yourself, give its path as @var{python}.  Running
+      ## @code{pytf.setup} again repairs the environment.
       ##
       ## @example
       ## @group
@@ -48,21 +48,14 @@ classdef pytf
       if (ispc ())
         error ("pytf:unimplemented", ...
                "pytf.setup: pytf does not run on native Windows; use it under WSL");
-      elseif (! (ischar (python) && isrow (python)))
+      elseif (! (ischar (python) && rows (python) <= 1))
         error ("pytf:invalidArgument", "pytf.setup: PYTHON must be a path");
       elseif (isempty (place.source))
         error ("pytf:failedPrecondition", ["pytf.setup: this package belongs ", ...
                "to '%s'; install what is missing there, with pip"], place.python);
       endif
 
-      words = {python, "-I", fullfile(place.source, "pytf", "bootstrap.py"), ...
-               place.environment};
-      if (system (sprintf ("'%s' ", strrep (words, "'", "'\\''"){:})) != 0)
-        error ("pytf:unavailable", ["pytf.setup: '%s' could not make the ", ...
-               "environment, for the reason above; to use another Python, run ", ...
-               "pytf.setup (\"/path/to/python3\")"], python);
-      endif
-
+      make_environment (place, tilde_expand (python));
       place = locate_core ();
       printf ("Ready.  pytf uses %s, because %s.\n", place.python, place.reason);
     endfunction
@@ -71,8 +64,9 @@ classdef pytf
       ## -*- texinfo -*-
       ## @deftypefn  {} {} pytf.doctor ()
       ## @deftypefnx {} {@var{report} =} pytf.doctor ()
-      ## Check the installation by running a model, and print the result or
-      ## return it as a struct.
+      ## Check the installation, and print the result or return it as a struct.
+      ## It runs a model, converts a Keras file, derives a gradient and tries
+      ## each extra, which takes some seconds.
       ##
       ## The fields are Python, Reason (why that Python), PythonVersion,
       ## Version, Tensorflow, Extras, Devices, Pid (the core's process), Log,

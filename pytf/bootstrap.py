@@ -1,33 +1,72 @@
-"""Make an environment with pytf's dependencies: `python3 bootstrap.py FOLDER`.
+"""Make an environment with uv: `python3 bootstrap.py FOLDER [--python PROGRAM] ARGUMENT...`.
 
-Octave's `pytf.setup` runs this with whatever Python it finds, so it imports nothing of pytf's.
+The arguments go to `uv pip install`. Octave's `pytf.setup` and the Makefile run this with whatever
+Python they find, so it works on Python 3.6, and imports nothing of pytf's.
 """
 
+import argparse
+import importlib.util
+import os
+import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 
-def requirements() -> "list[str]":
-    import tomllib
-
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-    extras = project["optional-dependencies"]
-    in_all = extras["all"][0].removeprefix("pytf[").removesuffix("]").split(",")
-    return project["dependencies"] + [needed for extra in in_all for needed in extras[extra]]
+def _run(words: "list[object]", failure: str, folder: "Path | None" = None) -> None:
+    try:
+        subprocess.run([str(word) for word in words], check=True, cwd=folder)
+    except (OSError, subprocess.CalledProcessError):
+        sys.exit(failure)
 
 
-def main(folder: Path) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"{sys.executable} is older than Python 3.11")
-    print(f"Installing TensorFlow and the rest (about 3 GB) in {folder}", flush=True)
-    (folder / "complete").unlink(missing_ok=True)
-    pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet"]
-    for command in ([sys.executable, "-m", "venv", str(folder)], pip + requirements()):
-        if subprocess.run(command).returncode:
-            sys.exit(1)
+def _fetched_uv(scratch: Path) -> Path:
+    print("Fetching uv, which finds a Python and installs packages", flush=True)
+    failure = "uv could not be fetched; install uv, or pip for this Python, and try again"
+    pip: list[object]
+    if importlib.util.find_spec("pip"):
+        pip = [sys.executable, "-m", "pip"]
+    elif importlib.util.find_spec("ensurepip"):
+        _run([sys.executable, "-m", "venv", scratch / "pip"], failure)
+        pip = [scratch / "pip" / "bin" / "pip"]
+    else:
+        # Only Debian and its kin leave out both. Unpacking their pip needs no privileges.
+        _run(["apt-get", "download", "-qq", "python3-pip-whl"], failure, scratch)
+        _run(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch], failure)
+        pip = [sys.executable, next(scratch.rglob("pip-*.whl")) / "pip"]
+    # uv is a program of its own, so the Python that its wheel asks for does not matter.
+    options = ["--quiet", "--ignore-requires-python", "--only-binary", ":all:", "--no-user"]
+    _run([*pip, "install", *options, "--target", scratch / "uv", "uv"], failure)
+    return scratch / "uv" / "bin" / "uv"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--python", help="default: any that pytf supports, downloaded if need be")
+    given, for_install = parser.parse_known_args()
+    project = (Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8")
+    supported = re.findall('requires-python = "(.+)"', project)[0]
+    python = shutil.which(given.python) or given.python if given.python else supported
+    folder = given.folder.absolute()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".pytf-", dir=folder.parent) as scratch:
+        uv = shutil.which("uv") or _fetched_uv(Path(scratch))
+        # Otherwise gigabytes would stay in uv's cache after the environment is deleted.
+        os.environ.setdefault("UV_CACHE_DIR", os.path.join(scratch, "cache"))
+        # Seeding adds pip, which pytf's messages about missing packages rely on.
+        _run(
+            [uv, "venv", "--no-project", "--seed", "--allow-existing", "--python", python, folder],
+            f"no environment could be made with Python {python}; install a Python {supported}",
+        )
+        _run(
+            [uv, "pip", "install", "--python", folder, *for_install],
+            "the packages could not be installed, for the reason above",
+        )
     (folder / "complete").touch()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

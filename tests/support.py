@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import psutil
 import pytest
 
 ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OCTAVE = os.environ.get("OCTAVE_EXECUTABLE", "octave-cli")
 X, Y = "serving_default_x", "StatefulPartitionedCall"
 

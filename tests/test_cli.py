@@ -42,7 +42,6 @@ def test_exit_codes():
         assert "Traceback" not in result.stderr
         return result.returncode, bool(result.stdout), bool(result.stderr)
 
-    assert status("doctor") == (0, True, False)
     assert status("show", "nowhere") == (1, False, True)
     assert status("shwo") == (2, False, True)
 

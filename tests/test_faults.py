@@ -1,6 +1,7 @@
 """Nothing that pytf or a model does may end Octave, hang it, or give it another call's answer."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -9,7 +10,7 @@ import venv
 import pexpect
 import psutil
 import pytest
-from support import ROOT, eventually, has_ended, octave, octave_command, python, started
+from support import PROJECT, ROOT, eventually, has_ended, octave, octave_command, python, started
 
 CHECK = "assert (TFModel (__tf_test_model__ ()).predict ([1 2 3]), single ([3 7 13]));"
 
@@ -74,7 +75,7 @@ def test_the_core_dies_during_a_call(zoo, folders, death, cause):
     octave(
         f"""
       precious = 42; model = zoo ("slow");
-      system (sprintf ("sleep 0.3; kill -{death} %d", pytf.doctor ().Pid), false, "async");
+      system (sprintf ("sleep 0.3; kill -{death} %d", core_pid ()), false, "async");
       refused (@() model.predict ([1e7 0]), "(?s)^TFModel.predict: the core died.*{cause}");
       refused (@() model.predict ([1 0]), "gone");
       {CHECK}
@@ -88,15 +89,15 @@ def test_the_core_dies_during_a_call(zoo, folders, death, cause):
 def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
     result = octave(
         f"""
-      for ending = {{@() kill(pytf.doctor ().Pid, 9), @pytf.reset}}
+      for ending = {{@() kill(core_pid (), 9), @pytf.reset}}
         held = arrayfun (@TF_Tensor, 1:3000, "UniformOutput", false);
-        first = pytf.doctor ().Pid;
+        first = core_pid ();
         ending{{1}} ();
         pause (0.3);
         held(2:end) = [];
         {CHECK}
         refused (@() held{{1}}.value (), "gone");
-        assert (pytf.doctor ().Pid != first && kill (first, 0) != 0);
+        assert (core_pid () != first && kill (first, 0) != 0);
       end
     """,
         **folders,
@@ -107,10 +108,10 @@ def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
 def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp_path):
     octave(
         f"""
-      {CHECK} setenv ("FIRST", num2str (pytf.doctor ().Pid));
+      {CHECK} setenv ("FIRST", num2str (core_pid ()));
       clear all
       model = TFModel (__tf_test_model__ ()); spare = TF_Graph ();
-      assert (pytf.doctor ().Pid, str2double (getenv ("FIRST")));
+      assert (core_pid (), str2double (getenv ("FIRST")));
       for k = 1:3, model.predict ([k k k]); end
       fclose all;
       files = arrayfun (@(k) fopen (sprintf ("mine%d", k), "w+"), 1:8);
@@ -132,7 +133,7 @@ def test_no_orphan_and_no_file_is_left(zoo, folders, ending):
         "rmpath": 'rmpath (fileparts (which ("TFModel"))); clear model; fgetl (stdin);',
         "kill": "model.predict ([1e7 0])",
     }
-    code = f'model = zoo ("slow"); pytf.share (model); disp (pytf.doctor ().Pid); fflush (stdout); {last[ending]}'
+    code = f'model = zoo ("slow"); pytf.share (model); disp (core_pid ()); fflush (stdout); {last[ending]}'
     with started(octave_command(code), **folders) as process:
         core = int(process.stdout.readline())
         if ending == "kill":
@@ -213,6 +214,55 @@ def test_a_python_that_cannot_serve_is_named_with_the_fix(tmp_path):
         """,
             PYTF_PYTHON=interpreter,
         )
+
+
+@pytest.mark.parametrize(
+    ("version", "verdict"), [("3.10.4", "old"), ("2.7.18", "old"), ("3.15.0", "new")]
+)
+def test_a_python_of_the_wrong_version_is_told_so(tmp_path, version, verdict):
+    program = tmp_path / "it's python"
+    program.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo Python {version} >&2\nexit 2')
+    program.chmod(0o700)
+    oldest, beyond = re.findall(r"3\.(\d+)", PROJECT["requires-python"])
+    pattern = f"too {verdict}; pytf needs 3.{oldest} to 3.{int(beyond) - 1}"
+    octave(
+        f"""
+      refused (@() TF_Graph (), "{pattern}");
+      refused (@() pytf.setup (getenv ("PYTF_PYTHON")), "{pattern}");
+    """,
+        PYTF_PYTHON=program,
+    )
+
+
+@pytest.mark.parametrize("options", ["-float-binary", "-binary -zip", "-append", "-v7"])
+def test_the_users_save_options_neither_matter_nor_change(options):
+    result = octave(f"""
+      save_default_options ("{options}");
+      op = TF_Op ("Identity");
+      for n = [1 1 1 50 500], x = pi * rand (n); assert (op.call (x), x); end
+      assert (op.call (pi * (1:3)), pi * (1:3));
+      assert (save_default_options (), "{options}");
+    """)
+    assert result.stderr == ""
+
+
+def test_objects_cross_the_link_without_an_error_being_raised():
+    result = octave(
+        """
+      lasterr ("mine");
+      graph = TF_Graph (); x = graph.op ("Placeholder", {}, "dtype", "double");
+      y = graph.op ("Neg", {x}); sess = TF_Session (graph);
+      for k = 1:3
+        assert ([sess.run(x, k, y), sess.run({x}, {k}, {y; y}){:}], [-k -k -k]);
+      end
+      assert (lasterr (), "mine");
+      for other = {containers.Map(), @sin, {1, {@sin}}, struct("a", {1, containers.Map()})}
+        refused (@() sess.run (x, other{1}, y), "cannot pass a value of class");
+      end
+    """,
+        GLIBC_TUNABLES="",
+    )
+    assert result.stderr == ""
 
 
 def test_shims_and_core_of_different_versions_refuse_each_other(tmp_path, folders):

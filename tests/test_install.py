@@ -1,36 +1,46 @@
 """Each way of installing the committed tree, used away from the checkout."""
 
+import os
 import re
 import sys
 
 import pytest
-from support import OCTAVE, ROOT, octave, succeeded
+from support import OCTAVE, ROOT, finished, octave, succeeded
 
 pytestmark = pytest.mark.install
-MAIN_JOB = "assert (TFModel (__tf_test_model__ ()).predict ([1 2 3]), single ([3 7 13]));"
+MAIN_JOB = """
+  model = TFModel ([getenv("PYTF_TEST_ZOO"), "/linear.keras"]);
+  [g, y] = model.gradient ([1 2 3]);
+  assert (sum (y), g * [1; 2; 3], 1e-5);
+"""
 BOTH_LANGUAGES = """
-import pytf
-model = pytf.TFModel(pytf.sample_model())
+import os, numpy as np, pytf
 assert "site-packages" in pytf.__file__
+model = pytf.TFModel(os.environ["PYTF_TEST_ZOO"] + "/linear.keras")
+g, y = model.gradient([1, 2, 3])
+assert np.isclose(g @ [1, 2, 3], y.sum())
 with pytf.octave() as octave:
-    assert octave.predict(model, [1, 2, 3]).tolist() == [[3, 7, 13]]
+    assert np.allclose(octave.predict(model, [1, 2, 3]), y)
 """
 
 
 @pytest.fixture(autouse=True)
-def new_user(tmp_path, monkeypatch):
-    """An Octave whose packages and data are in the test's folder, even if it runs as root."""
-    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / name))
-    monkeypatch.delenv("PYTF_PYTHON")
+def new_user(zoo, tmp_path, monkeypatch):
+    """A home folder of the test's own, with nothing cached."""
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "PYTF_PYTHON", "PYTF_CACHE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    (tmp_path / ".octaverc").write_text(
-        f'pkg prefix "{tmp_path}/pkg" "{tmp_path}/pkg"; pkg local_list "{tmp_path}/list"; pkg global_list "{tmp_path}/list";'
-    )
 
 
 def installed_octave(code, **options):
     return succeeded([OCTAVE, "--quiet", "--no-history", "--eval", code], **options)
+
+
+def new_environment(folder, *packages):
+    succeeded([sys.executable, "-m", "venv", folder])
+    succeeded([folder / "bin" / "python", "-m", "pip", "install", *packages], timeout=1500)
+    return folder / "bin"
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -38,27 +48,44 @@ def test_pip(tmp_path, route):
     source = f"git+file://{ROOT}"
     if route == "wheel":
         succeeded([sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT])
-        (source,) = tmp_path.glob("*.whl")
-    tools = tmp_path / "an env é" / "bin"
-    succeeded([sys.executable, "-m", "venv", tools.parent])
-    succeeded([tools / "python", "-m", "pip", "install", source], timeout=1500)
+        (source,) = tmp_path.glob("octave_pytf-*.whl")
+    tools = new_environment(tmp_path / "an env é", source)
     succeeded([tools / "python", "-c", BOTH_LANGUAGES])
     assert "No problems" in succeeded([tools / "pytf", "doctor"]).stdout
-    succeeded([tools / "pytf", "install-octave"])
+    assert f"package in {tmp_path}/" in succeeded([tools / "pytf", "install-octave"]).stdout
     assert str(tools) in installed_octave(f"pkg load pytf; {MAIN_JOB} pytf.doctor ()").stdout
 
 
-def test_pkg_install(tmp_path):
+def test_beside_tensorflow_cpu(tmp_path):
+    """The manual's steps; then the damage that they avoid, and its repair."""
+    tools = new_environment(tmp_path / "cpu", "tensorflow-cpu")
+
+    def follow_the_doctor():
+        advice = re.findall(r"run:? (/.*)", finished([tools / "pytf", "doctor"]).stdout)
+        assert advice
+        succeeded(" && ".join(advice), shell=True, timeout=1500)
+        report = succeeded([tools / "pytf", "doctor"]).stdout
+        assert "keras2, litert, onnx, dask" in report
+        assert not re.search(r"(?m)^tensorflow==", succeeded([tools / "pip", "freeze"]).stdout)
+
+    succeeded([tools / "pip", "install", "--no-deps", ROOT])
+    follow_the_doctor()
+    succeeded([tools / "python", "-c", BOTH_LANGUAGES])
+    succeeded([tools / "pip", "install", "tensorflow"], timeout=1500)
+    follow_the_doctor()
+
+
+def test_pkg_install(tmp_path, monkeypatch):
     succeeded(
         ["git", "-C", ROOT, "archive", "--prefix=pytf/", "-o", tmp_path / "pytf.tar.gz", "HEAD"]
     )
-    assert installed_octave("pkg install pytf.tar.gz; pkg load pytf").stderr == ""
-    octave(
-        'source .octaverc; pkg load pytf; refused (@() TF_Graph (), "pytf.setup")',
-        tmp_path,
-        shims=None,
-    )
-    installed_octave(f"pkg load pytf; pytf.setup (); {MAIN_JOB}", timeout=1500)
+    assert installed_octave("pkg install -local pytf.tar.gz; pkg load pytf").stderr == ""
+    # The Python under test, without the packages of its environment
+    python = os.path.realpath(sys.executable)
+    monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(python), os.environ["PATH"]]))
+    octave('pkg load pytf; refused (@() TF_Graph (), "pytf.setup")', tmp_path, shims=None)
+    setup = installed_octave(f"pkg load pytf; pytf.setup (); {MAIN_JOB}", timeout=1500)
+    assert "3 GB" in setup.stdout and "tensorflow" in setup.stderr
     tour = installed_octave(f"""
       pkg load pytf
       pkg describe -verbose pytf
@@ -67,15 +94,16 @@ def test_pkg_install(tmp_path):
       demo TFModel
       pkg test pytf
       pkg load pytf
-      model = TFModel (__tf_test_model__ ()); core = pytf.doctor ().Pid;
+      model = TFModel (__tf_test_model__ ()); report = pytf.doctor (); core = report.Pid;
+      assert (isempty (report.Problems) && numel (report.Extras) == 4);
       pkg unload pytf
       assert (kill (core, 0) != 0);
       clear model
       pkg load pytf
       {MAIN_JOB}
       pkg unload pytf
-      pkg uninstall pytf
+      pkg uninstall -local pytf
     """).stdout
     for expected in ("TF_Session", "BatchSize", "Problems", "3    7   13", r"PASS +16\s+FAIL +0"):
         assert re.search(expected, tour), tour
-    assert not list((tmp_path / "pkg").iterdir())
+    assert not list(tmp_path.rglob("TFModel.m"))

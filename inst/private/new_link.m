@@ -43,12 +43,14 @@ function link = new_link (name)
   end_unwind_protect
 
   if (isempty (fields))
-    lines = [{"it did not answer"}, ostrsplit(said, "\n", true)];
+    cause = python_mismatch (place.python);
+    if (isempty (cause))
+      cause = [{"it did not answer"}, ostrsplit(said, "\n", true)]{end};
+    endif
     error ("pytf:unavailable", ["%s: cannot start pytf's core with '%s' ", ...
            "(chosen because %s): %s\nRun pytf.setup (), or set ", ...
-           "PYTF_PYTHON to a Python 3.11 or later that has pytf and ", ...
-           "TensorFlow installed."], name, place.python, place.reason, ...
-           lines{end});
+           "PYTF_PYTHON to a Python in which octave-pytf is installed."], ...
+           name, place.python, place.reason, cause);
   endif
   link = link_from_greeting (fields, child);
   atexit ("__pytf_stop__", false);

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -20,6 +21,8 @@ EXTRAS = {
     "onnx": {"onnxruntime": "onnxruntime", "tf2onnx": "tf2onnx"},
     "dask": {"distributed": "distributed"},
 }
+# Each of these distributions fills the folder `tensorflow`, so only one may be installed.
+TENSORFLOWS = ("tensorflow-cpu", "tensorflow-rocm", "tf-nightly", "tf-nightly-cpu", "tensorflow")
 
 
 def version() -> str:
@@ -43,22 +46,41 @@ def installed_version(distribution: str) -> str:
     return next((found.version for found in metadata.distributions(name=distribution)), "")
 
 
+def tensorflow() -> tuple[str, str]:
+    """The name and version of the distribution that supplies TensorFlow. The version may be ""."""
+    name = next((name for name in TENSORFLOWS if installed_version(name)), "tensorflow")
+    return name, installed_version(name)
+
+
 def has_extra(extra: str) -> bool:
     return all(importlib.util.find_spec(module) for module in EXTRAS[extra])
 
 
-def install_command(*distributions: str) -> str:
-    return shlex.join([sys.executable, "-m", "pip", "install", *distributions])
+def pip_command(action: str, *arguments: str) -> str:
+    if importlib.util.find_spec("pip") or not shutil.which("uv"):
+        return shlex.join([sys.executable, "-m", "pip", action, *arguments])
+    return shlex.join(["uv", "pip", action, *arguments, "--python", sys.executable])
+
+
+def install_command(*requirements: str) -> str:
+    """The command that installs these, and leaves the installed TensorFlow as it is."""
+    name, found = tensorflow()
+    if name != "tensorflow" and requirements == ("tf-keras",):
+        # It asks for the distribution `tensorflow`, which would be written over this one.
+        return pip_command("install", "--no-deps", f"tf-keras=={minor_version(found)}.*")
+    return pip_command("install", *requirements, *([f"{name}=={found}"] if found else []))
+
+
+def minor_version(version: str) -> str:
+    return ".".join(version.split(".")[:2])
 
 
 def extra_command(extra: str) -> str:
-    # Naming TensorFlow's version keeps pip from replacing it.
-    found = installed_version("tensorflow")
-    return install_command(*EXTRAS[extra].values(), *([f"tensorflow=={found}"] if found else []))
+    return install_command(*EXTRAS[extra].values())
 
 
 def require_extra(extra: str, purpose: str) -> None:
     if not has_extra(extra):
         raise FailedPreconditionError(
-            f"{purpose} needs the extra pytf[{extra}]; install it with: {extra_command(extra)}"
+            f"{purpose} needs the extra '{extra}'; install it with: {extra_command(extra)}"
         )

@@ -10,8 +10,8 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytf.base import requirements
 from pytf.base.errors import FailedPreconditionError, UnimplementedError
-from pytf.base.installation import install_command
 
 _ENVIRONMENT = {
     # Errors reach the user through statuses; only a fatal one needs the log.
@@ -29,7 +29,7 @@ def wheel_folder() -> Path:
     if spec is None or spec.origin is None:
         raise FailedPreconditionError(
             f"TensorFlow is not installed in {sys.executable}; run pytf.setup () in Octave, "
-            f"or: {install_command('tensorflow')}"
+            f"or: {requirements.tensorflow_repair()}"
         )
     return Path(spec.origin).parent
 

@@ -10,6 +10,12 @@ from pathlib import Path
 from pytf.base.errors import UnavailableError
 from pytf.base.installation import OCTAVE_PACKAGE
 
+# Without -local, root would install it for every user, tied to a Python that is root's own.
+_INSTALL = r"""
+pkg ("install", "-local", getenv ("PYTF_ARCHIVE"));
+printf ("Installed the Octave package in %s\n", pkg ("list", "pytf"){1}.dir);
+"""
+
 
 def install_octave(octave: str) -> None:
     if not shutil.which(octave):
@@ -24,16 +30,10 @@ def install_octave(octave: str) -> None:
         (package / "inst" / "interpreter").write_bytes(os.fsencode(sys.executable))
         archive = shutil.make_archive(str(package), "gztar", scratch, "pytf")
         finished = subprocess.run(
-            [
-                octave,
-                "--no-history",
-                "--quiet",
-                "--eval",
-                'pkg ("install", getenv ("PYTF_ARCHIVE"))',
-            ],
+            [octave, "--no-history", "--quiet", "--eval", _INSTALL],
             env=os.environ | {"PYTF_ARCHIVE": archive},
             stdin=subprocess.DEVNULL,
         )
     if finished.returncode:
         raise UnavailableError("Octave could not install the package; its message is above")
-    print(f"Installed for {sys.executable}. In Octave, run: pkg load pytf")
+    print(f"It uses {sys.executable}. In Octave, run: pkg load pytf")

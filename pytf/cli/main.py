@@ -81,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     cache = command("cache", _cache, "show or clear the cache of converted models")
     cache.add_argument("action", nargs="?", choices=["show", "clear"])
     cache.add_argument("--clear", action="store_true", help="the same as the action clear")
-    command("doctor", _doctor, "check the installation")
+    command("doctor", _doctor, "try everything that is installed, and say how to fix what fails")
     install = command(
         "install-octave", _install_octave, "install the Octave package for this Python"
     )

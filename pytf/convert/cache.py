@@ -11,7 +11,7 @@ import blake3
 import platformdirs
 
 from pytf.base import caller
-from pytf.base.installation import installed_version, version
+from pytf.base.installation import installed_version, tensorflow, version
 from pytf.base.public import Record
 
 _MANIFEST = "manifest.json"
@@ -46,10 +46,10 @@ def _fingerprints(folder: Path) -> dict[str, str]:
 
 
 class Entry:
-    """The place for what `kind` makes of `content` with the installed versions of `tools`."""
+    """The place for what `kind` makes of `content` with this TensorFlow and these `tools`."""
 
-    def __init__(self, kind: str, content: Iterable[Any], tools: Iterable[str]) -> None:
-        versions = [version(), *map(installed_version, tools)]
+    def __init__(self, kind: str, content: Iterable[Any], tools: Iterable[str] = ()) -> None:
+        versions = [version(), *tensorflow(), *map(installed_version, tools)]
         self.folder = cache_folder() / f"{kind}-{digest([*content, *versions])}"
 
     def is_whole(self) -> bool:

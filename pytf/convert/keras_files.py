@@ -119,7 +119,7 @@ def _convert(path: Path, trusted: bool, folder: Path) -> None:
 
 
 def cache_entry(path: Path, trusted: bool) -> Entry:
-    return Entry("keras", [path, str(trusted)], ["tensorflow", "keras", "tf-keras"])
+    return Entry("keras", [path, str(trusted)], ["keras", "tf-keras"])
 
 
 def converted(entry: Entry, path: Path, trusted: bool) -> Path:

@@ -64,7 +64,7 @@ class Derivative:
             "custom": custom,
         }
         given = flat.SerializeToString(deterministic=True)
-        entry = Entry("gradient", [given, json.dumps(settings)], ["tensorflow"])
+        entry = Entry("gradient", [given, json.dumps(settings)])
 
         def derive(folder: Any) -> None:
             runner.announce(f"deriving the gradient of '{self._output_port.key}'")

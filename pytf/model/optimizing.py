@@ -184,7 +184,7 @@ def optimize(subject: Subject, arrays: list[Array]) -> tuple[Engine, Text]:
     source = Source(subject)
     machine = [platform.node(), os.cpu_count(), source.config.intra_op_parallelism_threads]
     facts = json.dumps([[array.shape for array in arrays], machine])
-    entry = Entry("choice", [source.key, facts], ["tensorflow", "tf2onnx", "onnxruntime"])
+    entry = Entry("choice", [source.key, facts], ["tf2onnx", "onnxruntime"])
     engines: list[Engine] = []
 
     def decide(folder: Path) -> None:

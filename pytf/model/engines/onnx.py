@@ -65,7 +65,7 @@ def variants(source: Source) -> Variants:
     if any(port.dtype is dtypes.STRING for port in ports):
         raise UnimplementedError("ONNX Runtime's strings cannot hold every byte")
     inputs, outputs = subject.flat_inputs(), subject.flat_outputs()
-    folder = Entry("onnx", [source.key], ["tensorflow", "tf2onnx"]).get(
+    folder = Entry("onnx", [source.key], ["tf2onnx"]).get(
         lambda draft: source.convert(
             "to_onnx",
             draft,

@@ -67,7 +67,7 @@ class Source:
         ends = [
             graphdefs.node_name(t) for t in self.subject.flat_outputs() + self.subject.flat_inputs()
         ]
-        folder = Entry("frozen", [self.key], ["tensorflow"]).get(
+        folder = Entry("frozen", [self.key]).get(
             lambda draft: self.convert(
                 "freeze", draft, self._given, variables=self._variables, outputs=ends
             )

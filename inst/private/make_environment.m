@@ -1,0 +1,39 @@
+## SPDX-License-Identifier: Apache-2.0
+
+## Fill the environment that PLACE names, from the program PYTHON, or from any
+## suitable Python if that is empty.
+
+function make_environment (place, python)
+
+  if (isempty (python))
+    ## Any Python can run the script, which then looks for a suitable one.
+    runner = {file_in_path(getenv ("PATH"), {"python3", "python"})};
+    if (isempty (runner{1}))
+      runner = {"uv", "run", "--no-project", "python"};
+    elseif (isempty (reason = python_mismatch (runner{1})))
+      python = runner{1};
+    else
+      printf ("%s.  Looking for another.\n", reason);
+    endif
+  elseif (isempty (reason = python_mismatch (python)))
+    runner = {python};
+  else
+    error ("pytf:failedPrecondition", ["pytf.setup: %s.  Leave PYTHON out, ", ...
+           "and a suitable one will be found"], reason);
+  endif
+
+  printf ("Installing TensorFlow and the optional parts in %s\n", ...
+          place.environment);
+  printf ("This downloads about 0.8 GB, and takes about 3 GB of disk.\n");
+  fflush (stdout);
+  words = [runner, {"-I", fullfile(place.source, "pytf", "bootstrap.py"), ...
+                    place.environment, ["--python=", python], "--reinstall", ...
+                    "--extra=all", "--requirements", ...
+                    fullfile(place.source, "pyproject.toml")}];
+  if (system (shell_words (words)) != 0)
+    error ("pytf:unavailable", ["pytf.setup: the environment could not be ", ...
+           "made, for the reason above; to name a Python, run ", ...
+           "pytf.setup (\"/path/to/python3\")"]);
+  endif
+
+endfunction

@@ -1,0 +1,73 @@
+"""For `pytf.doctor`: trying TensorFlow, a converter and each extra on tiny models."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from pytf.base import installation, requirements
+from pytf.base.errors import CancelledError, Error, InternalError
+from pytf.convert import runner
+from pytf.model.model import TFModel
+
+_PURPOSES = {"keras": "opening a Keras file", "gradient": "deriving a gradient"}
+
+
+def _check(part: str, folder: Path) -> None:
+    """Run what the converter left for this part."""
+    x = np.full((1, 1), 3, np.float32)
+    if (folder / "error").exists():
+        raise InternalError((folder / "error").read_text("utf-8"))
+    match part:
+        case "keras" | "keras2":
+            y = TFModel(folder / "model").predict(x)
+        case "gradient":
+            file = folder / "graph.pb"
+            y = TFModel(file, input_names="pytf.weights", output_names="pytf.gradient").predict(x)
+        case "litert":
+            y = TFModel(folder / "model.tflite").predict(x)
+        case "onnx":
+            from pytf.model.engines.onnx import OnnxEngine
+
+            (y,) = OnnxEngine(folder / "model.onnx", ["x:0"], ["y:0"], 1).run([x])
+        case _:
+            return
+    if y != 2 * x:
+        raise InternalError(f"it gave {y.item()} in place of 6")
+
+
+def _failure(purpose: str, problem: Exception, fix: str) -> str:
+    if isinstance(problem, CancelledError):
+        raise problem
+    cause = problem.reason if isinstance(problem, Error) else str(problem)
+    return f"{purpose} fails ({' '.join(cause.split())[:300]}); try: {fix}"
+
+
+def _repair(part: str) -> str:
+    if part in installation.EXTRAS:
+        return requirements.reinstall_command(*installation.EXTRAS[part].values())
+    return requirements.reinstall_command(installation.tensorflow()[0], "keras", "h5py", "numpy")
+
+
+def try_all(extras: list[str]) -> tuple[list[str], list[str]]:
+    """The names of the devices, and the problems found, each with its fix."""
+    try:
+        model = TFModel(installation.sample_model())
+        model.predict([1, 2, 3])
+        devices = [device.name for device in model.session.devices()]
+    except Error as error:
+        return [], [_failure("running a model", error, _repair(""))]
+    parts, problems = [*_PURPOSES, *extras], []
+    with tempfile.TemporaryDirectory(prefix="pytf-") as scratch:
+        try:
+            runner.run("trial", Path(scratch), parts=parts)
+        except Error as error:
+            purpose = "the converter, which Keras files and gradients need,"
+            return devices, [_failure(purpose, error, _repair(""))]
+        for part in parts:
+            try:
+                _check(part, Path(scratch, part))
+            except Exception as problem:  # A damaged package can raise anything.
+                purpose = _PURPOSES.get(part, f"the extra '{part}'")
+                problems.append(_failure(purpose, problem, _repair(part)))
+    return devices, problems
