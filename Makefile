@@ -26,7 +26,7 @@ test-lowest:
 	rm -rf build/lowest
 	micromamba create --yes --quiet --channel conda-forge --prefix $(LOWEST)/tools octave=10.3 python=3.11
 	$(LOWEST)/tools/bin/python pytf/bootstrap.py $(LOWEST)/venv --python=$(LOWEST)/tools/bin/python \
-	  --resolution=lowest-direct --extra=all --requirements pyproject.toml
+	  --resolution=lowest-direct --upgrade --extra=all --requirements pyproject.toml
 	$(LOWEST)/venv/bin/pip freeze > $(LOWEST)/versions.txt
 	UV_CONSTRAINT=$(LOWEST)/versions.txt micromamba run --prefix $(LOWEST)/tools \
 	  make test VENV=build/lowest/venv ONLY="$(ONLY)"
