@@ -36,9 +36,19 @@ def _fetched_uv(scratch: Path) -> Path:
         _run(["apt-get", "download", "-qq", "python3-pip-whl"], failure, scratch)
         _run(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch], failure)
         pip = [sys.executable, next(scratch.rglob("pip-*.whl")) / "pip"]
+    options: list[object] = [
+        "install",
+        "--quiet",
+        "--only-binary",
+        ":all:",
+        "--no-user",
+        "--target",
+    ]
+    # An old Python's own pip may not know the kind of wheel that uv comes in.
+    _run([*pip, *options, scratch / "newer", "pip"], failure)
     # uv is a program of its own, so the Python that its wheel asks for does not matter.
-    options = ["--quiet", "--ignore-requires-python", "--only-binary", ":all:", "--no-user"]
-    _run([*pip, "install", *options, "--target", scratch / "uv", "uv"], failure)
+    pip = [sys.executable, scratch / "newer" / "pip"]
+    _run([*pip, *options, scratch / "uv", "--ignore-requires-python", "uv"], failure)
     return scratch / "uv" / "bin" / "uv"
 
 
