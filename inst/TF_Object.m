@@ -46,13 +46,19 @@ classdef TF_Object < handle
       ## @end group
       ## @end example
       ## @end deftypefn
+      if (numel (this) != 1)
+        arrayfun (@(k) delete (this(k)), 1:numel (this));
+        return;
+      endif
       handle = this.Pointer;
       if (handle)
         this.Pointer = uint64 (0);
+        [message, identifier] = lasterr ();
         try
           __pytf__ ("release", 2, handle);
         catch
           ## The package has been unloaded, and its core with it.
+          lasterr (message, identifier);
         end_try_catch
       endif
     endfunction
@@ -69,10 +75,17 @@ classdef TF_Object < handle
       ## @end group
       ## @end example
       ## @end deftypefn
+      if (numel (this) != 1)
+        printf ("  %s array of %s\n", sprintf ("%dx", size (this))(1:end-1), ...
+                class (this));
+        return;
+      endif
+      [message, identifier] = lasterr ();
       try
         summary = __pytf__ ([class(this), ".disp"], this.Pointer, {});
       catch
         summary = [class(this), " (released)"];
+        lasterr (message, identifier);
       end_try_catch
       printf ("  %s\n", strrep (summary, "\n", "\n  "));
     endfunction

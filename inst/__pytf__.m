@@ -17,14 +17,15 @@ function value = __pytf__ (name, handle, args)
   ## OWNER is the process that may use the link, and 0 in mid-call.  A call like
   ## the last one is sent as its arguments alone.
   persistent link = [] owner = 0 out = -1 out_name = "" serial = uint64 (0) ...
-             last_name = "" last_handle = 0 last_size = -1 most_inline = 0;
+             last_name = "" last_handle = 0 last_size = -1 most_inline = 0 ...
+             last_folder = "";
 
   pid = getpid ();
   if (handle < 3 || owner != pid || ! strcmp (fopen (out), out_name))
     mlock ();
     if (handle == 2)
-      [link, value] = link_command (link, name, args);
-      owner *= strcmp (name, "release");
+      [link, value] = link_command (link, name, args, serial);
+      owner *= any (strcmp (name, {"release", "calls made"}));
       return;
     endif
     in_step = (owner == pid);
@@ -65,12 +66,13 @@ function value = __pytf__ (name, handle, args)
       body = "";
     endif
     if (numel (body) == last_size && handle == last_handle
-        && strcmp (name, last_name))
+        && strcmp (name, last_name) && strcmp (pwd, last_folder))
       fputs (out, body);
     else
       last_size = send_call (link, name, serial, handle, args, body);
       last_handle = handle;
       last_name = name;
+      last_folder = pwd;
     endif
 
     ## These lines cost nothing: they run while the core works.

@@ -6,6 +6,9 @@
 ## @end deftypefn
 
 function __pytf_stop__ ()
+  if (__pytf__ ("calls made", 2, []))
+    forget_solver_functions ();
+  endif
   __pytf__ ("stop", 2, false);
   atexit ("__pytf_stop__", false);
 endfunction

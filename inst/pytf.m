@@ -120,7 +120,7 @@ classdef pytf
       if (__pytf__ ("is hosted", 2, []))
         __pytf__ ("pytf.reset", 1, {});
       else
-        __pytf_stop__ ();
+        __pytf__ ("stop", 2, false);
       endif
     endfunction
 

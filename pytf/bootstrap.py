@@ -22,13 +22,18 @@ def _run(words: "list[object]", failure: str, folder: "Path | None" = None) -> N
         sys.exit(failure)
 
 
+def _has(module: str) -> bool:
+    # The folder that a removed package leaves is found too, but has no origin.
+    return bool(getattr(importlib.util.find_spec(module), "origin", None))
+
+
 def _fetched_uv(scratch: Path) -> Path:
     print("Fetching uv, which finds a Python and installs packages", flush=True)
     failure = "uv could not be fetched; install uv, or pip for this Python, and try again"
     pip: list[object]
-    if importlib.util.find_spec("pip"):
+    if _has("pip"):
         pip = [sys.executable, "-m", "pip"]
-    elif importlib.util.find_spec("ensurepip"):
+    elif _has("ensurepip"):
         _run([sys.executable, "-m", "venv", scratch / "pip"], failure)
         pip = [scratch / "pip" / "bin" / "pip"]
     else:

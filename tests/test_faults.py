@@ -329,3 +329,34 @@ def test_an_array_over_2_gib():
       y = TF_Op ("Identity").call (x);
       assert ({size(y), y(end, 2), y(3, end), nnz(y)}, {size(x), 7, 9, 2});
     """)
+
+
+@pytest.mark.parametrize(
+    "solving",
+    [
+        "lsode (@(x, t) -f (x), 1, [0 0.01]); lsode_options ('absolute tolerance', [1 1 1]);",
+        "quad (f, 0, 1, 0.01); pytf.reset ();",
+        "for solver = {@dassl, @daspk, @dasrt}, solver{1} (@(x, dx, t) dx + 0 * f (x), 1, 0, [0 0.01]); end",
+    ],
+)
+def test_octave_exits_cleanly_after_a_solver_has_held_a_model(solving):
+    model = "model = TFModel (__tf_test_model__ ()); f = @(x) double (model.predict ([x 0 0])(1));"
+    result = octave(f"{model} {solving}")
+    assert result.stdout + result.stderr == ""
+
+
+def test_parcellfun_refuses_a_model_and_says_what_to_do():
+    octave("""
+      model = TFModel (__tf_test_model__ ()); inside.model = model;
+      refused (@() parcellfun (2, @(x) model.predict (x), {1:3}), "pytf.share");
+      refused (@() parcellfun (2, @(s) s.model.predict (1:3), {inside}), "pytf.share");
+    """)
+
+
+def test_an_array_of_models_is_shown_truly():
+    shown = octave("""
+      models(1) = TFModel (__tf_test_model__ ()); models(2) = TFModel (__tf_test_model__ ());
+      lasterr ("mine"); disp (models); disp (models(2)); delete (models); disp (models(1));
+      assert (lasterr (), "mine");
+    """).stdout
+    assert re.fullmatch(r"(?s) +1x2 array of TFModel\n.*engine tensorflow.*\(released\)\n", shown)

@@ -2,7 +2,7 @@
 
 ## Carry out one of the gateway's own commands.  None of them starts a core.
 
-function [link, result] = link_command (link, command, argument)
+function [link, result] = link_command (link, command, argument, serial)
 
   result = [];
   switch (command)
@@ -17,6 +17,9 @@ function [link, result] = link_command (link, command, argument)
     case "host"
       stop_link (link);
       link = link_from_greeting (argument, 0);
+      stop_at_exit ();
+    case "calls made"
+      result = serial;
     case "is hosted"
       result = ! isempty (link) && link.child == 0 && link.owner == getpid ();
   endswitch

@@ -53,8 +53,7 @@ function link = new_link (name)
            name, place.python, place.reason, cause);
   endif
   link = link_from_greeting (fields, child);
-  atexit ("__pytf_stop__", false);
-  atexit ("__pytf_stop__");
+  stop_at_exit ();
 
 endfunction
 

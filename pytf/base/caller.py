@@ -12,9 +12,6 @@ class Caller:
     folder = ""
     gave_up = False
 
-    def enter_folder(self) -> None:
-        """Make the caller's current folder this process's, if the process is ours to move."""
-
     def write(self, text: str) -> None:
         print(text, end="", file=sys.stderr, flush=True)
 

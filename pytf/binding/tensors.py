@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytf.base import caller
 from pytf.base.errors import ResourceExhaustedError
 from pytf.binding import dtypes, eager, protos
 from pytf.binding.capi import Owned, buffer_of, tf, unchecked
@@ -69,8 +68,6 @@ def to_tensor(array: Array, dtype: DataType) -> int:
     It is always a copy, since a graph may keep what it is fed, in a variable for example.
     """
     if dtype is dtypes.STRING:
-        # A string may be a relative path, for an op to open.
-        caller.current().enter_folder()
         # Strings set in an allocated tensor would never be freed; a parsed tensor owns its own.
         return from_proto(to_proto(array, dtype))
     size = array.nbytes

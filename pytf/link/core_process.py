@@ -3,9 +3,7 @@
 It greets Octave on standard output with its version and folders, or says why it cannot start.
 """
 
-import contextlib
 import faulthandler
-import functools
 import os
 import signal
 import sys
@@ -26,12 +24,6 @@ def _detach() -> None:
     os.setsid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
-
-
-def _enter(octave: int, last_known: str) -> None:
-    # A repeated call does not say its folder again, but Linux can.
-    with contextlib.suppress(OSError):
-        os.chdir(f"/proc/{octave}/cwd" if sys.platform == "linux" else last_known)
 
 
 def _is_running(process: int) -> bool:
@@ -62,7 +54,7 @@ def main(octave: int) -> None:
         doctor.this_core.update(log=str(spool.disk / "log"), reason=os.environ["PYTF_CHOSEN_AS"])
         log = os.open(spool.disk / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         server = Server(spool, watched="PYTF_WATCHED" in os.environ)
-        server.enter_folder = functools.partial(_enter, octave)
+        server.follows_octave = True
         fields = ["pytf core", installation.version(), os.getpid(), spool.disk, spool.ram, ""]
         os.write(1, os.fsencode("\0" + "\0".join(map(str, fields))))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

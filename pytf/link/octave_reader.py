@@ -57,7 +57,7 @@ Lookup = Callable[[int], Any]
 
 
 class SendAgain(Exception):
-    """Octave must send the call in full: with its folder, and with ranges and the like expanded."""
+    """Octave must send the call in full, with ranges and the like expanded."""
 
 
 def read(data: Any, lookup: Lookup) -> Any:

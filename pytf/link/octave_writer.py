@@ -46,8 +46,15 @@ def _string(text: bytes) -> bytes:
 
 
 def in_octave_class(array: Array) -> Array:
-    """Octave has no half or bfloat16; single holds both exactly."""
-    return array if array.dtype in _CLASS_OF else array.astype(np.float32)
+    """The array in a type that Octave has, with this machine's byte order."""
+    if array.dtype in _CLASS_OF:
+        return array
+    if (native := array.dtype.newbyteorder("=")) in _CLASS_OF:
+        return array.astype(native)
+    if array.dtype.kind == "c":
+        return array.astype(np.complex128)
+    # Single holds half and bfloat16 exactly. Double comes nearest to a long double.
+    return array.astype(np.float32 if array.itemsize < 4 else np.float64)
 
 
 class Writer:

@@ -45,16 +45,11 @@ class _Reader(caller.Caller):
 
     @property
     def folder(self) -> str:  # type: ignore[override]
-        if self.frame.kind == Request.REPEAT:
-            raise octave_reader.SendAgain
         return self.frame.folder
 
     @property
     def gave_up(self) -> bool:  # type: ignore[override]
         return self._server.awaited != self.serial
-
-    def enter_folder(self) -> None:
-        self._server.enter_folder(self.frame.folder)
 
     def write(self, text: str) -> None:
         if self._server.watched is None:
@@ -74,14 +69,14 @@ class Server:
         self.handles = Handles()
         # Functions that this link offers besides pytf's own, or in their place.
         self.extras: dict[str, Callable[..., Any]] = {"pytf.doctor": doctor.with_text}
-        self.enter_folder: Callable[[str], None] = lambda folder: None
+        # Whether this process is Octave's to move, so that a graph's relative paths follow `cd`
+        self.follows_octave = False
         # The serial of the call that Octave waits for, or 0.
         self.awaited = 0
         self._stream = Stream(spool.requests)
         self._lock = threading.Lock()
         self._is_stopped = False
         self._reader_is_busy = False
-        self._folder = ""
         self._start_reader()
         threading.Thread(target=self._watch, name="pytf-watchdog", daemon=True).start()
 
@@ -164,6 +159,9 @@ class Server:
 
     def _answer(self, reader: _Reader, frame: Frame, saved: bytes) -> Any:
         serial = reader.serial
+        if self.follows_octave and frame.kind != Request.REPEAT:
+            with contextlib.suppress(OSError):
+                os.chdir(frame.folder)
         try:
             prepared = reader.prepared.get(frame)
             if prepared and prepared.take(saved):
@@ -186,9 +184,6 @@ class Server:
             raise ResourceExhaustedError(
                 f"a frame may hold {frames.MOST_REQUEST_BYTES} bytes at most"
             )
-        if self._folder != frame.folder:
-            self._folder = frame.folder
-            self.enter_folder(frame.folder)
         buffer, is_inline = bytearray(saved), frame.kind in (Request.CALL, Request.REPEAT)
         on_disk = frame.kind == Request.CALL_FROM_DISK
         try:
