@@ -12,16 +12,16 @@ classdef TFModel < TF_Object
   ## Which part of a SavedModel to use.  The defaults are "serve", and
   ## "serving_default" or else the only signature.
   ## @item @code{InputNames}, @code{OutputNames}
-  ## Graph names to use in place of the signature's.
+  ## Keys or graph names to use in place of the signature's, in your own order.
   ## @item @code{Trusted}
-  ## Allow a Keras file to run its own Python code, as a Lambda layer does.
+  ## Allow a Keras file to do more than compute, as a Lambda layer can.
   ## @item @code{Engine}
   ## "tensorflow", "frozen", "xla" or "onnx".  @code{optimize} finds the
   ## fastest.
   ## @item @code{MaxBatchSize}, @code{BatchTimeout}
   ## Merge the concurrent calls of attached clients into batches of up to that
-  ## many rows, waiting at most that many seconds for more.  The model must
-  ## treat each row alone.
+  ## many rows, waiting at most that many seconds for more.  A model that mixes
+  ## the rows of a batch is refused.
   ## @item @code{Threads}, @code{Config}, @code{Target}
   ## As for @code{TF_Session}.
   ## @end table
@@ -75,7 +75,8 @@ classdef TFModel < TF_Object
       ## Labels for an input's axes, such as "SSCB" or "TC"; a cell of them for
       ## several inputs.
       ## @item @code{BatchSize}
-      ## Run that many rows at a time.
+      ## Run that many rows at a time.  A model that has state, or mixes the
+      ## rows of a batch, is refused.
       ## @item @code{Cluster}
       ## The address of a Dask scheduler, whose workers share those chunks.
       ## @end table
@@ -177,8 +178,8 @@ classdef TFModel < TF_Object
       ## -*- texinfo -*-
       ## @deftypefn {} {@var{names} =} layers (@var{model})
       ## The names of the inner layers that @code{activations} can read, from
-      ## first to last.  A layer that does nothing at inference, such as
-      ## Dropout, may have left no trace to read.
+      ## first to last.  Except in a Keras file, a layer that does nothing at
+      ## inference may have left no trace.
       ##
       ## @example
       ## @group
@@ -195,8 +196,9 @@ classdef TFModel < TF_Object
       ## -*- texinfo -*-
       ## @deftypefn {} {@var{a} =} activations (@var{model}, @var{x1}, @dots{}, @var{names})
       ## The values of inner layers: an array for one name, or a cell for
-      ## several.  An op within a layer is named as in "dense/BiasAdd".  The
-      ## option @code{Format} is as for @code{predict}.
+      ## several.  An op within a layer is named as in "dense/BiasAdd", and the
+      ## second call of a layer as in "dense#2".  The option @code{Format} is as
+      ## for @code{predict}.
       ##
       ## @example
       ## @group
@@ -219,8 +221,8 @@ classdef TFModel < TF_Object
       ## @deftypefn  {} {} save (@var{model}, @var{dirname})
       ## @deftypefnx {} {} save (@var{model}, @var{dirname}, "Overwrite", true)
       ## Write a SavedModel with the current weights and the assets.  The folder
-      ## appears whole or not at all.  With @code{Overwrite}, it may replace
-      ## another SavedModel.
+      ## appears whole or not at all.  With @code{Overwrite}, it replaces the
+      ## files of another SavedModel, and no others.
       ##
       ## @example
       ## @group

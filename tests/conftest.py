@@ -1,10 +1,13 @@
+import importlib
+import itertools
 import os
 import sys
+from collections import Counter
 
 import filelock
 import hypothesis
 import pytest
-from support import OCTAVE, ROOT, succeeded
+from support import OCTAVE, ROOT, convert_here, succeeded
 
 import pytf
 
@@ -65,3 +68,53 @@ def oc():
     with pytf.octave() as hosted:
         hosted.addpath(str(ROOT / "tests"), nout=0)
         yield hosted
+
+
+@pytest.fixture
+def quick_converters(monkeypatch):
+    """Run the real converters in this process, which spares each the seconds of its imports."""
+    monkeypatch.setattr("pytf.convert.runner.run", convert_here)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--models", type=int, default=4, help="how many random Keras models to try")
+    parser.addoption("--first-model", type=int, default=0, help="the seed of the first of them")
+    parser.addoption(
+        "--all-types", action="store_true", help="try each op on every type it may have"
+    )
+
+
+@pytest.fixture
+def saved(tf, tmp_path):
+    """Saves a function as a SavedModel, given its inputs' specs and the variables that it uses."""
+    numbers = itertools.count()
+
+    def save(function, *specs, **parts):
+        module, folder = tf.Module(), tmp_path / f"saved{next(numbers)}"
+        for name, part in parts.items():
+            setattr(module, name, part)
+        module.serve = tf.function(function, input_signature=specs, autograph=False)
+        tf.saved_model.save(module, folder, signatures=module.serve)
+        return folder
+
+    return save
+
+
+@pytest.fixture(params=["keras", "tf_keras"])
+def any_keras(request, quick_converters):
+    return importlib.import_module(request.param)
+
+
+@pytest.fixture
+def tf_keras(quick_converters):
+    return importlib.import_module("tf_keras")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Add up what the random models' checks came to."""
+    reports = [*terminalreporter.getreports("passed"), *terminalreporter.getreports("failed")]
+    counts = [value for r in reports for name, value in r.user_properties if name == "outcomes"]
+    if counts:
+        terminalreporter.section(f"{len(counts)} random models")
+        for outcome, count in sorted(sum(map(Counter, counts), Counter()).items()):
+            terminalreporter.line(f"{count:6} {outcome}")

@@ -6,6 +6,7 @@ import sys
 import time
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -76,3 +77,26 @@ def refused(pattern, kind=None):
     import pytf
 
     return pytest.raises(kind or pytf.Error, match=pattern)
+
+
+def convert_here(script, folder, given=b"", /, **settings):
+    """What `pytf.convert.runner.run` does, without the subprocess."""
+    from tensorflow.python.framework.ops import _gradient_registry
+
+    from pytf.convert import child, runner
+
+    (folder / "given").write_bytes(given)
+    # A new process would know none of the custom gradients of the models that this one has made.
+    with mock.patch.dict(_gradient_registry._registry) as known:
+        for name in settings.get("custom", ()):
+            known.pop(name, None)
+        child.convert(script, folder, settings)
+    runner.collect(folder)
+
+
+def as_tflite(saved_model):
+    import tensorflow as tf
+
+    file = saved_model.with_suffix(".tflite")
+    file.write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(saved_model)).convert())
+    return file

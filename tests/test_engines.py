@@ -1,7 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from support import octave, python, refused
 
+import pytf
+from pytf.convert import cache
 from pytf.model import optimizing
 
 x = np.random.default_rng(0).normal(size=(3, 4, 3)).astype("float32")
@@ -57,9 +61,9 @@ def test_a_run_that_changes_weights_retires_the_engine(load):
 def test_agreement_is_strict():
     right = [np.float32([1, 1e-3])]
     assert optimizing.agree([np.float32([1.0005, 1.005e-3])], right)
-    for wrong in ([np.float32([1, 2e-3])], [np.float64([1, 1e-3])], [np.float32([1, np.nan])]):
+    for wrong in ([np.float32([1, 2e-3])], [np.array([1, 1e-3])], [np.float32([1, np.nan])]):
         assert not optimizing.agree(wrong, right)
-    assert not optimizing.agree([np.float64(np.float32([0.1]))], [np.float64([0.1])])
+    assert not optimizing.agree([np.float32([0.1]).astype(float)], [np.array([0.1])])
 
 
 def test_telemetry_is_off_before_onnx_runtime_loads(zoo):
@@ -83,3 +87,57 @@ def test_the_same_from_octave(zoo):
       onnx = zoo ("lstm", "Engine", "onnx");
       for k = 1:3, assert ({model.predict(x), onnx.predict(x)}, {expected, expected}, 1e-5); end
     """)
+
+
+@pytest.mark.parametrize("engine", ["frozen", "xla", "onnx"])
+def test_engines_agree_away_from_the_first_input(tf, saved, quick_converters, engine):
+    def settled(function, *ordinary):
+        specs = [tf.TensorSpec([None], a.dtype, f"x{k}") for k, a in enumerate(ordinary)]
+        model = pytf.TFModel(saved(function, *specs), engine=engine)
+        model.predict(*ordinary)
+        assert model.engine == engine
+        return model.predict
+
+    def asserting(x):
+        tf.debugging.Assert(tf.reduce_all(x > 0), ["x must be positive"])
+        return x + 1
+
+    divide = settled(lambda x, y: (x // y, x % y), np.int32([7]), np.int32([2]))
+    assert divide([-7], [2]) == (-4, 1)
+    with refused("division by zero"):
+        divide([1], [0])
+    tails = settled(lambda x: (tf.sigmoid(x), tf.math.log(tf.sigmoid(x))), np.float32([0]))
+    np.testing.assert_allclose(tails([-16, -20]), [np.exp([-16, -20]), [-16, -20]], 1e-5)
+    with refused("must be positive"):
+        settled(asserting, np.float32([1]))([-1])
+    look_up = settled(lambda k: tf.gather([10.0, 20, 30], k), np.int32([1]))
+    for index in (-1, 3):
+        with refused("is not in"):
+            look_up([index])
+
+
+def test_an_op_that_is_not_known_to_agree_is_left_to_tensorflow(tf, saved, quick_converters):
+    folder = saved(lambda x: tf.math.top_k(x, 2).indices, tf.TensorSpec([None, 3]))
+    assert pytf.TFModel(folder).optimize([1, 2, 3]).count("TopKV2 is not known to agree") == 2
+    folder = saved(lambda x: x[tf.cast(x[0], "int32")], tf.TensorSpec([None]))
+    with refused("StridedSlice takes a size or position from the input"):
+        pytf.TFModel(folder, engine="xla")
+
+
+def test_a_cached_choice_is_checked_on_each_new_sample(
+    tf, saved, quick_converters, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTF_CACHE", str(tmp_path / "cache"))
+    folder = saved(lambda x, y: x // y, *(tf.TensorSpec([None], "int32", name) for name in "xy"))
+    pytf.TFModel(folder).optimize([7], [2])
+    # Timing decides the choice, so the test settles it.
+    (file,) = tmp_path.glob("cache/choice-*/choice.json")
+    choice = json.loads(file.read_text()) | {"engine": "onnx", "variant": "one thread"}
+    (cache.cache_folder() / file.parent.name).rename(tmp_path / "old")
+    entry = cache.Entry("choice", [])
+    entry.folder = file.parent
+    entry.get(lambda draft: (draft / "choice.json").write_text(json.dumps(choice)))
+    model = pytf.TFModel(folder)
+    assert model.optimize([9], [2]).startswith("Engine: onnx")
+    assert "onnx" not in model.optimize([-7], [2]).partition("\n")[0]
+    assert model.predict([-7], [2]) == -4

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -80,14 +79,6 @@ def test_code_runs_only_if_trusted_even_once_cached(load, name):
     assert load(name, trusted=True).predict([1, 2, 3]).tolist() == [[2, 4, 6]]
     with refused("Lambda.*Trusted", pytf.PermissionDeniedError):
         load(name)
-
-
-def test_a_keras2_op_layer_may_not_call_just_anything(tmp_path):
-    layer = {"class_name": "TFOpLambda", "config": {"function": "io.gfile.remove"}}
-    with h5py.File(tmp_path / "model.h5", "w") as file:
-        file.attrs["model_config"] = json.dumps({"config": {"layers": [layer]}})
-    with refused("TFOpLambda.*Trusted"):
-        pytf.TFModel(tmp_path / "model.h5")
 
 
 @pytest.mark.parametrize("name", ["line.pb", "line.pbtxt"])
@@ -179,3 +170,38 @@ def test_octaves_own_hdf5_works_beside_an_h5_model(zoo, tmp_path):
     """,
         cwd=tmp_path,
     )
+
+
+def test_inputs_named_in_greek_or_differing_only_in_case(any_keras, tmp_path):
+    keys = ["T", "t", "θ", "φ", "lambda"]
+    inputs = [any_keras.Input([1], name=key) for key in keys]
+    joined = any_keras.layers.Concatenate()(inputs)
+    any_keras.Model(inputs, {"Ω": joined}).save(tmp_path / "model.keras")
+    model = pytf.TFModel(tmp_path / "model.keras")
+    assert [port.key for port in model.inputs] == keys
+    assert model.predict(0, 1, 2, 3, 4).tolist() == [[0, 1, 2, 3, 4]]
+    assert model.predict(dict(zip(keys, range(5), strict=True)))["Ω"].tolist() == [[0, 1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize("text", [b"serving_default", b"output_0", b"serving_default_x"])
+def test_a_tflite_file_with_garbled_text_is_named(zoo, tmp_path, text):
+    garbled = (zoo / "dense.tflite").read_bytes().replace(text, b"\xff" * len(text))
+    (tmp_path / "garbled.tflite").write_bytes(garbled)
+    with refused("garbled.tflite.*damaged", pytf.DataLossError):
+        pytf.TFModel(tmp_path / "garbled.tflite")
+
+
+def test_kernels_saved_by_theano_are_flipped(tf_keras, tmp_path):
+    layers = tf_keras.layers
+    stack = [layers.TimeDistributed(layers.Conv2D(2, (2, 3))), layers.ConvLSTM2D(2, 2)]
+    stack += [layers.DepthwiseConv2D(2), layers.Reshape([-1, 2]), layers.Conv1D(2, 3)]
+    stock = tf_keras.Sequential([tf_keras.Input([2, 6, 6, 1]), *stack])
+    x = np.random.default_rng(0).normal(size=(2, 2, 6, 6, 1))
+    expected = stock(x)
+    for kernel in (stack[0].weights[0], *stack[1].weights[:2]):
+        kernel.assign(kernel[::-1, ::-1])
+    stack[-1].kernel.assign(stack[-1].kernel[::-1])
+    stock.save(tmp_path / "model.h5")
+    with h5py.File(tmp_path / "model.h5", "r+") as file:
+        file.attrs["backend"] = np.bytes_("theano")
+    close(pytf.TFModel(tmp_path / "model.h5").predict(x), expected)

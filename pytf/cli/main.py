@@ -36,8 +36,9 @@ def _cache(arguments: argparse.Namespace) -> None:
         cache.clear()
         print(f"Removed {total}, from {cache.cache_folder()}")
     else:
+        limit = f"at most {cache.most_bytes() / 1e9:g} GB"
         rows = table((entry.name, f"{entry.bytes / 1e6:.1f} MB") for entry in entries)
-        print(f"{cache.cache_folder()}: {total}\n{rows}".rstrip())
+        print(f"{cache.cache_folder()}: {total}, of {limit}\n{rows}".rstrip())
 
 
 def _doctor(_: argparse.Namespace) -> int:

@@ -8,7 +8,6 @@ from typing import Any
 
 from pytf.base.errors import InvalidArgumentError, listed
 from pytf.binding import dtypes
-from pytf.binding.dtypes import DataType
 from pytf.cli import csv_files, data_files
 from pytf.model.model import TFModel
 
@@ -23,7 +22,8 @@ def _by_key(arrays: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     return {key: arrays[name] for key, name in names.items() if name is not None}
 
 
-def _inputs(arguments: list[str], types: dict[str, DataType]) -> dict[str, Any]:
+def _inputs(arguments: list[str], model: TFModel) -> dict[str, Any]:
+    types = {port.key: dtypes.from_user(port.type, "an input's type") for port in model.inputs}
     values: dict[str, Any] = {}
     for argument in arguments:
         named = next((key for key in types if argument.startswith(f"{key}=")), None)
@@ -39,6 +39,12 @@ def _inputs(arguments: list[str], types: dict[str, DataType]) -> dict[str, Any]:
             raise InvalidArgumentError(
                 f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}"
             )
+        inputs = model._inputs
+        if not found and (pair := inputs.mistakable([p for p in inputs.ports if p.key in waiting])):
+            raise InvalidArgumentError(
+                f"the file does not record the order of its inputs, and '{pair[0]}' and "
+                f"'{pair[1]}' take the same arrays; name each input, as in {pair[0]}={path}"
+            )
         values |= found or {waiting[0]: next(iter(arrays.values()))}
     return values
 
@@ -52,8 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = TFModel(
         arguments.model, tags=tags, signature=arguments.signature, trusted=arguments.trusted
     )
-    types = {port.key: dtypes.from_user(port.type, "an input's type") for port in model.inputs}
-    values = _inputs(arguments.inputs, types)
+    values = _inputs(arguments.inputs, model)
     results = model.predict(values, format=arguments.format, batch_size=arguments.batch_size)
     if output is None or write is None:
         csv_files.write(sys.stdout.buffer, data_files.as_plain_arrays(results))

@@ -8,6 +8,7 @@ from pytf.base.checks import as_list, as_path
 from pytf.base.tables import table
 from pytf.binding.protos import Message
 from pytf.model import opening
+from pytf.model.side_files import KERAS_METADATA
 from pytf.model.signature import Port, Signature, records_of, signatures_of, tensors_of
 from pytf.runtime import graphdefs, saved_model
 
@@ -77,16 +78,20 @@ def facts(model: str, trusted: bool) -> dict[str, Any]:
 
             graphs = [_graph([], list(LiteRtFile(path.read_bytes(), 1).signatures().values()), [])]
         else:
+            metadata = b""
             if kind == opening.FROZEN:
                 meta_graphs = [opening.frozen_meta_graph(path)[1]]
             else:
                 folder = (
                     opening.keras_as_saved_model(path, trusted) if kind == opening.KERAS else path
                 )
-                meta_graphs = saved_model.read(saved_model.locate(folder))
+                file = saved_model.locate(folder)
+                meta_graphs = saved_model.read(file)
+                if file.with_name(KERAS_METADATA).is_file():
+                    metadata = file.with_name(KERAS_METADATA).read_bytes()
             graphs = []
             for meta_graph in meta_graphs:
-                signatures = list(signatures_of(meta_graph).values())
+                signatures = list(signatures_of(meta_graph, metadata).values())
                 tags = list(meta_graph.meta_info_def.tags)
                 graphs.append(_graph(tags, signatures, _outside_ops(meta_graph, signatures)))
     return {"path": str(path), "format": kind, "graphs": graphs}

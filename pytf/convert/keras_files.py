@@ -1,114 +1,86 @@
 """Keras files: what can be told from their description, and their conversion to a SavedModel."""
 
+import contextlib
 import json
-import re
+import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytf.base import installation
-from pytf.base.errors import (
-    DataLossError,
-    Error,
-    InvalidArgumentError,
-    PermissionDeniedError,
-    UnimplementedError,
-)
-from pytf.base.public import option
-from pytf.convert import runner
+from pytf.base.errors import AbortedError, DataLossError, Error, InvalidArgumentError
+from pytf.convert import keras_trust, runner
 from pytf.convert.cache import Entry
 
-_CODE_CARRIERS = {"Lambda", "__lambda__", "TorchModuleWrapper"}
-_KERAS_MODULES = {"keras", "tf_keras", "tensorflow", "builtins"}
-# Keras 2 calls whichever TensorFlow function a TFOpLambda names, so it must be one that computes.
-_COMPUTING_FUNCTION = re.compile(
-    r"(compat\.v1\.)?(?!load_|py_|numpy_function|write_|read_)((__operators__|bitwise|dtypes|image"
-    r"|linalg|math|nn|quantization|ragged|random|signal|sparse|strings|experimental\.numpy)\.)?\w+"
-)
 _MOST_CONFIG_BYTES = 1 << 28
+_MOST_ATTEMPTS = 3
 
 
 class Description(NamedTuple):
+    """What a Keras file says of itself."""
+
     suffix: str
     is_keras2: bool
+    is_from_theano: bool
     config: Any
 
 
-def missing_class(name: str) -> Error:
-    return UnimplementedError(
-        f"it needs the Python code of '{name}', which the file lacks; where that is defined, "
-        "run model.export('folder') and open the folder"
-    )
+class _FileChanged(Exception):
+    """The file is no longer the one that was hashed."""
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as problem:
+        raise DataLossError(
+            f"it is no whole Keras file; damaged or cut short? ({problem})"
+        ) from None
+
+
+def _text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _describe(path: Path) -> Description:
     import h5py
 
-    try:
-        if h5py.is_hdf5(path):
-            with h5py.File(path, "r", locking=False) as file:
-                suffix, config = ".h5", file.attrs.get("model_config")
-                version = file.attrs.get("keras_version", "2")
-        else:
-            with zipfile.ZipFile(path) as archive, archive.open("config.json") as member:
-                suffix, config = ".keras", member.read(_MOST_CONFIG_BYTES)
-                version = json.loads(archive.read("metadata.json"))["keras_version"]
-        parsed = config and json.loads(config)
-    except (OSError, ValueError, KeyError, zipfile.BadZipFile) as problem:
-        raise DataLossError(
-            f"it is no whole Keras file; damaged or cut short? ({problem})"
-        ) from None
-    if not parsed:
+    if h5py.is_hdf5(path):
+        with h5py.File(path, "r", locking=False) as file:
+            suffix, config = ".h5", file.attrs.get("model_config")
+            version, backend = file.attrs.get("keras_version", "2"), file.attrs.get("backend")
+    else:
+        with zipfile.ZipFile(path) as archive, archive.open("config.json") as member:
+            suffix, config = ".keras", member.read(_MOST_CONFIG_BYTES)
+            version, backend = json.loads(archive.read("metadata.json"))["keras_version"], ""
+    if not (parsed := config and json.loads(config)):
         raise InvalidArgumentError(
             "it holds weights or other data, but no architecture; where the model is built, "
             "run model.save('model.keras') or model.export('folder')"
         )
-    text = version.decode() if isinstance(version, bytes) else str(version)
-    return Description(suffix, text.startswith(("1.", "2")), parsed)
+    is_keras2 = _text(version).startswith(("1.", "2"))
+    return Description(suffix, is_keras2, _text(backend) == "theano", parsed)
 
 
-def _objects(config: Any) -> Iterator[dict[str, Any]]:
-    pending = [config]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict):
-            yield item
-            pending.extend(item.values())
-        elif isinstance(item, list):
-            pending.extend(item)
-
-
-def _refuse_code(config: Any) -> None:
-    """Keras runs a Lambda layer's code, and imports any module that a file names."""
-    for item in _objects({k: v for k, v in config.items() if k != "compile_config"}):
-        kind, module = item.get("class_name"), item.get("module")
-        function = str(item["config"].get("function")) if kind == "TFOpLambda" else "add"
-        if isinstance(kind, str) and (
-            kind in _CODE_CARRIERS or not _COMPUTING_FUNCTION.fullmatch(function)
-        ):
-            layer = kind.replace("__lambda__", "Lambda")
-            raise PermissionDeniedError(
-                f"its {layer} layer would run Python code as it loads; "
-                f"if you trust its author, pass {option('Trusted')}"
-            )
-        if kind and module and str(module).partition(".")[0] not in _KERAS_MODULES:
-            raise missing_class(str(item.get("config") if kind == "function" else kind)[:80])
-
-
-def _convert(path: Path, trusted: bool, folder: Path) -> None:
-    description = _describe(path)
-    if not trusted:
-        _refuse_code(description.config)
+def _convert(copy: Path, name: str, trusted: bool, folder: Path) -> None:
+    with _reading():
+        description = _describe(copy)
+        # Keras goes by the suffix.
+        copy = copy.rename(copy.with_suffix(description.suffix))
+        if not trusted:
+            keras_trust.check(copy, description.config)
     # Keras 3 reads some Keras 2 files, but gives hard_sigmoid another slope.
     if description.is_keras2 and "hard_sigmoid" in json.dumps(description.config):
         installation.require_extra("keras2", "a Keras 2 model with hard_sigmoid")
     library = "tf_keras" if description.is_keras2 and installation.has_extra("keras2") else "keras"
-    runner.announce(f"converting '{path.name}'")
+    runner.announce(f"converting '{name}'")
     try:
         runner.run(
-            "from_keras", folder, file=str(path), suffix=description.suffix,
-            library=library, trusted=trusted,
+            "from_keras", folder, file=str(copy), library=library, trusted=trusted,
+            is_from_theano=description.is_from_theano,
         )  # fmt: skip
     except Error as error:
         if description.is_keras2:
@@ -118,10 +90,25 @@ def _convert(path: Path, trusted: bool, folder: Path) -> None:
         raise
 
 
-def cache_entry(path: Path, trusted: bool) -> Entry:
-    return Entry("keras", [path, str(trusted)], ["keras", "tf-keras"])
+def _entry(file: Path, trusted: bool) -> Entry:
+    return Entry("keras", [file, str(trusted)], ["keras", "tf-keras"])
 
 
-def converted(entry: Entry, path: Path, trusted: bool) -> Path:
-    """The folder of a SavedModel that computes what the file's model does."""
-    return entry.get(lambda folder: _convert(path, trusted, folder)) / "model"
+def converted(path: Path, trusted: bool) -> Entry:
+    """A cache entry whose folder "model" is the file's model as a SavedModel."""
+
+    def fill(folder: Path) -> None:
+        # Training may save over the file at any moment, so one copy is hashed and converted.
+        (private := folder / "source").mkdir()
+        copy = Path(shutil.copyfile(path, private / "model"))
+        if _entry(copy, trusted).folder != entry.folder:
+            raise _FileChanged
+        _convert(copy, path.name, trusted, folder)
+        shutil.rmtree(private)
+
+    for _ in range(_MOST_ATTEMPTS):
+        entry = _entry(path, trusted)
+        with contextlib.suppress(_FileChanged):
+            entry.get(fill)
+            return entry
+    raise AbortedError("it keeps changing; wait until it has been saved, or open a copy")

@@ -45,14 +45,19 @@ def run(script: str, folder: Path, given: bytes = b"", /, **settings: Any) -> No
                     _wait(process)
             finally:
                 process.kill()
-        (folder / "given").unlink()
-        if (folder / "error").exists():
-            code, reason = json.loads((folder / "error").read_bytes())
-            raise BY_CODE[code](reason)
+        collect(folder)
         if process.returncode:
             log.seek(0)
             tail = log.read().decode(errors="replace").strip()[-400:]
             raise InternalError(f"the converter ended with status {process.returncode}: {tail}")
+
+
+def collect(folder: Path) -> None:
+    """Tidy up after a converter, and raise its error if it left one."""
+    (folder / "given").unlink()
+    if (folder / "error").exists():
+        code, reason = json.loads((folder / "error").read_bytes())
+        raise BY_CODE[code](reason)
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> None:

@@ -9,11 +9,15 @@ from pytf.arrays import shapes
 from pytf.arrays.values import as_array, is_sparse
 from pytf.base import caller
 from pytf.base.errors import InvalidArgumentError, listed
+from pytf.model.independence import PROBE_ROWS, RowCheck, check_rows, no_rows
 from pytf.model.ports import Feed
 from pytf.model.signature import Port
+from pytf.runtime.effects import Effects
 
 # Gives the results of each chunk, in order.
 Runner = Callable[[Iterable[list[Feed]]], Iterable[list[Any]]]
+# Gives the results of one chunk, on the engine that the model was loaded with.
+Reference = Callable[[list[Feed]], list[Any]]
 
 _QUIET_SECONDS = 2
 
@@ -37,13 +41,66 @@ def _rows_of(feed: Feed, size: int) -> tuple[Any, bool]:
     return array, array.ndim > 0 and _leading(declared) is None
 
 
-def _does_not_follow(port: Port, detail: str) -> InvalidArgumentError:
-    return InvalidArgumentError(
-        f"BatchSize needs outputs with one row for each input row, but '{port.key}' {detail}"
-    )
+def _probe(
+    feeds: list[Feed], columns: list[tuple[Any, bool]], size: int, check: RowCheck, run: Reference
+) -> bool:
+    """Probe the model with rows from all over the input."""
+    with_rows = [position for position, (_, has_rows) in enumerate(columns) if has_rows]
+    any_size = all(_leading(feeds[k][1][0].shape) is None for k in with_rows)
+    total = columns[with_rows[0]][0].shape[0]
+    rows = np.linspace(0, total - 1, PROBE_ROWS if any_size else size).astype(int)
+    sample = []
+    for position in with_rows:
+        port, slots, _ = feeds[position]
+        value = columns[position][0][rows]
+        sample.append(value if port.parts else slots[0].take(value, or_sample=True))
+
+    def run_rows(values: list[Any]) -> list[Any]:
+        given = dict(zip(with_rows, values, strict=True))
+        return run([(p, s, given.get(k, columns[k][0])) for k, (p, s, _) in enumerate(feeds)])
+
+    return check.probe(sample, run_rows, any_size)
 
 
-def run_in_chunks(feeds: list[Feed], outputs: Sequence[Port], size: int, run: Runner) -> list[Any]:
+class Chunker:
+    """Splits a model's inputs, once it has seen that this does not change the results."""
+
+    def __init__(self, outputs: Sequence[Port], reference: Reference) -> None:
+        self._outputs, self._reference = outputs, reference
+        self._proved_revision: int | None = None
+
+    def run(
+        self, feeds: list[Feed], size: int, run: Runner, effects: Effects, revision: int
+    ) -> list[Any]:
+        columns, total = _columns(feeds, self._outputs, size)
+        if total > size and self._proved_revision != revision:
+            check = RowCheck("BatchSize", self._outputs, effects)
+            if _probe(feeds, columns, size, check, self._reference):
+                self._proved_revision = revision
+        starts = range(0, max(total, 1), size)
+
+        def chunks() -> Iterator[list[Feed]]:
+            for start in starts:
+                caller.checkpoint()
+                yield [
+                    (port, slots, value[start : start + size] if has_rows else value)
+                    for (port, slots, _), (value, has_rows) in zip(feeds, columns, strict=True)
+                ]
+
+        gathered = [_Gatherer(port, total) for port in self._outputs]
+        with _progress(total) as progress:
+            for start, results in zip(starts, run(chunks()), strict=True):
+                rows = min(size, total - start)
+                for gatherer, result in zip(gathered, results, strict=True):
+                    gatherer.add(result, start, rows)
+                progress.update(rows)
+        return [gatherer.whole() for gatherer in gathered]
+
+
+def _columns(
+    feeds: list[Feed], outputs: Sequence[Port], size: int
+) -> tuple[list[tuple[Any, bool]], int]:
+    """Each input's value with whether it has rows, and the number of rows."""
     columns = [_rows_of(feed, size) for feed in feeds]
     declared = [slots[0].shape for _, slots, _ in feeds]
     if any(shape and shape[0] is None for shape in declared):
@@ -54,30 +111,12 @@ def run_in_chunks(feeds: list[Feed], outputs: Sequence[Port], size: int, run: Ru
         ]
         for port in outputs:
             if port.shape == () or _leading(port.shape) is not None:
-                raise _does_not_follow(port, f"has the shape {shapes.shown(port.shape)}")
+                raise no_rows("BatchSize", port, f"has the shape {shapes.shown(port.shape)}")
     counts = {f[0].key: c[0].shape[0] for f, c in zip(feeds, columns, strict=True) if c[1]}
     if len(set(counts.values())) != 1:
         found = listed(f"{key}: {count}" for key, count in counts.items())
         raise InvalidArgumentError(f"BatchSize needs inputs with one number of rows, not {found}")
-    total = next(iter(counts.values()))
-    starts = range(0, max(total, 1), size)
-
-    def chunks() -> Iterator[list[Feed]]:
-        for start in starts:
-            caller.checkpoint()
-            yield [
-                (port, slots, value[start : start + size] if has_rows else value)
-                for (port, slots, _), (value, has_rows) in zip(feeds, columns, strict=True)
-            ]
-
-    gathered = [_Gatherer(port, total) for port in outputs]
-    with _progress(total) as progress:
-        for start, results in zip(starts, run(chunks()), strict=True):
-            rows = min(size, total - start)
-            for gatherer, result in zip(gathered, results, strict=True):
-                gatherer.add(result, start, rows)
-            progress.update(rows)
-    return [gatherer.whole() for gatherer in gathered]
+    return columns, next(iter(counts.values()))
 
 
 def _progress(total: int) -> Any:
@@ -99,17 +138,15 @@ class _Gatherer:
         self._sparse: list[Any] = []
 
     def add(self, result: Any, start: int, rows: int) -> None:
-        shape = getattr(result, "shape", None)
-        if not shape or shape[0] != rows:
-            given = "no plain rows" if shape is None else f"the shape {shapes.shown(shape)}"
-            raise _does_not_follow(self._port, f"has {given} for {rows} of them")
+        check_rows("BatchSize", self._port, result, rows)
+        shape = result.shape
         if is_sparse(result):
             self._sparse.append(result)
             return
         if self._dense is None:
             self._dense = np.empty((self._total, *shape[1:]), result.dtype)
         if shape[1:] != self._dense.shape[1:]:
-            raise _does_not_follow(self._port, "changes its shape from one chunk to the next")
+            raise no_rows("BatchSize", self._port, "changes its shape from one chunk to the next")
         self._dense[start : start + rows] = result
 
     def whole(self) -> Any:

@@ -12,16 +12,17 @@ from pytf.arrays.slots import Slot
 from pytf.arrays.values import as_array
 from pytf.base import caller
 from pytf.base.checks import is_empty
-from pytf.base.errors import InvalidArgumentError, listed
+from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
 from pytf.base.public import option
 from pytf.binding import protos
 from pytf.binding.tensors import Array
 from pytf.convert import runner
 from pytf.convert.cache import Entry
-from pytf.model import custom_gradients, flatten
+from pytf.model import custom_gradients
 from pytf.model.signature import Port, port_named, tensors_of
+from pytf.model.spliced import Spliced
 from pytf.model.subject import Subject
-from pytf.runtime.plan import Plan
+from pytf.runtime import effects
 
 
 def chosen(ports: Sequence[Port], key: Any, role: str) -> int:
@@ -51,18 +52,20 @@ class Derivative:
     """The gradient of one output with respect to one input."""
 
     def __init__(self, subject: Subject, input_position: int, output_position: int) -> None:
-        self._session = subject.session
         signature = subject.signature
+        self._random = [op for op in subject.effects.random if op != effects.KERAS_SEED]
         self._input = len(tensors_of(signature.inputs[:input_position]))
         self._output_port = signature.outputs[output_position]
+        source = subject.flat_inputs()[self._input]
         result = subject.flat_outputs()[len(tensors_of(signature.outputs[:output_position]))]
         flat = subject.flat_graph()
+        if variable := effects.relaying_variable(flat, source, result):
+            raise UnimplementedError(
+                f"the input reaches the output through the variable '{variable}', and TensorFlow "
+                "has no gradient for storing a value"
+            )
         custom = custom_gradients.bind(flat, subject.meta_graph)
-        settings = {
-            "source": subject.flat_inputs()[self._input],
-            "result": result,
-            "custom": custom,
-        }
+        settings = {"source": source, "result": result, "custom": custom}
         given = flat.SerializeToString(deterministic=True)
         entry = Entry("gradient", [given, json.dumps(settings)])
 
@@ -72,31 +75,27 @@ class Derivative:
 
         derived = protos.parse("GraphDef", (entry.get(derive) / "graph.pb").read_bytes())
         ends = ["pytf.gradient:0", result]
-        prefix = flatten.splice(
-            subject.graph,
-            derived,
-            [*ends, "pytf.weights"],
-            len(subject.slots),
-            entry.folder.name[-12:],
-        )
-        feeds, fetches = subject.flat_inputs(prefix), [prefix + end for end in ends]
-        self._summed = Plan(subject.graph, feeds, fetches)
-        self._weighted = Plan(subject.graph, [*feeds, f"{prefix}pytf.weights"], fetches)
-        self._forward = Plan(subject.graph, feeds, fetches[1:])
+        spliced = Spliced(subject, flat, derived, [*ends, "pytf.weights"])
+        self._summed, self._forward = spliced.plan(ends), spliced.plan([result])
+        self._weighted, self._run = spliced.plan(ends, ["pytf.weights"]), spliced.run
 
     def gradient(self, arrays: list[Array], weights: Any = None) -> list[Array]:
         """The gradient and the output."""
-        core = self._session._core
         if weights is None:
-            return core.run(self._summed, arrays)
+            return self._run(self._summed, arrays)
         # Weights of another shape would be broadcast, or would abort TensorFlow.
-        shape = shapes.Shape(core.run(self._forward, arrays)[0].shape)
+        shape = shapes.Shape(self._run(self._forward, arrays)[0].shape)
         fitted = Slot("Weights", self._output_port.dtype, shape).take(weights, or_sample=True)
-        return core.run(self._weighted, [*arrays, fitted])
+        return self._run(self._weighted, [*arrays, fitted])
 
     def jacobian(self, arrays: list[Array]) -> Array:
-        core, x = self._session._core, arrays[self._input]
-        (y,) = core.run(self._forward, arrays)
+        if self._random:
+            raise InvalidArgumentError(
+                f"the model draws new random numbers at each run ({listed(self._random)}), and a "
+                "Jacobian takes many runs; use gradient, which takes one"
+            )
+        x = arrays[self._input]
+        (y,) = self._run(self._forward, arrays)
         if not (x.ndim and y.ndim and len(x) == len(y)):
             raise InvalidArgumentError(
                 f"a Jacobian for each sample needs one output row for each input row, but the "
@@ -106,7 +105,7 @@ class Derivative:
 
         def product(weights: Array) -> Array:
             caller.checkpoint()
-            return core.run(self._weighted, [*arrays, weights.reshape(y.shape)])[0]
+            return self._run(self._weighted, [*arrays, weights.reshape(y.shape)])[0]
 
         rows, width = len(y), math.prod(y.shape[1:])
         self._refuse_mixing(product, rows, width)

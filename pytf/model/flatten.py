@@ -10,6 +10,7 @@ from pytf.runtime import graphdefs, opdefs
 from pytf.runtime.graph_core import GraphCore
 
 ARGUMENT_MARK = "_pytf_argument"
+OUTPUT_PREFIX = "pytf.output."
 
 
 def input_name(position: int) -> str:
@@ -17,7 +18,7 @@ def input_name(position: int) -> str:
 
 
 def output_name(position: int) -> str:
-    return f"pytf.output.{position}"
+    return f"{OUTPUT_PREFIX}{position}"
 
 
 def _identity(name: str, source: str, code: int) -> Message:
@@ -132,16 +133,3 @@ def flatten(
         node.ClearField("experimental_debug_info")
         graphdefs.drop_attrs(node, "_class", "_output_shapes")
     return flat
-
-
-def splice(graph: GraphCore, flat: Message, ends: Sequence[str], inputs: int, suffix: str) -> str:
-    """Add a flat graph to the live one, whose variables it then reads. Returns its prefix."""
-    needed = graphdefs.needed_for(flat, [*ends, *map(input_name, range(inputs))])
-    shared = {
-        node.name
-        for node in needed
-        if not node.input and node.op != "NoOp" and graph.find(node.name)
-    }
-    own = graphdefs.assembled((node for node in needed if node.name not in shared), flat)
-    graphdefs.rename_functions(own, suffix)
-    return graph.splice(own)

@@ -9,7 +9,7 @@ from pytf.base.public import option
 from pytf.binding import protos
 from pytf.binding.capi import tf
 from pytf.binding.protos import Message
-from pytf.model import signature
+from pytf.model import ordering, signature
 from pytf.runtime import graphdefs
 from pytf.runtime.graph_core import GraphCore
 
@@ -50,7 +50,8 @@ def _outputs(graph: GraphCore, graph_def: Message) -> list[str]:
 
 def as_meta_graph(graph: GraphCore, graph_def: Message, outputs: Sequence[str]) -> Message:
     """The graph with a signature, as a SavedModel would hold it."""
-    outputs = [graph.endpoint(name).name for name in outputs] or _outputs(graph, graph_def)
+    chosen = [graph.endpoint(name).name for name in outputs]
+    outputs = chosen or _outputs(graph, graph_def)
     if not outputs:
         raise InvalidArgumentError(f"no output was found in it; give {option('OutputNames')}")
     for node in graphdefs.needed_for(graph_def, outputs):
@@ -61,15 +62,16 @@ def as_meta_graph(graph: GraphCore, graph_def: Message, outputs: Sequence[str]) 
             )
     meta_graph = protos.new("MetaGraphDef", graph_def=graph_def, meta_info_def={"tags": ["serve"]})
     definition = meta_graph.signature_def[signature.DEFAULT]
-    for infos, order, names in (
-        (definition.inputs, signature.INPUT_ORDER, inputs_for(graph_def, outputs)),
-        (definition.outputs, signature.OUTPUT_ORDER, outputs),
-    ):
+    sides = ((definition.inputs, inputs_for(graph_def, outputs)), (definition.outputs, outputs))
+    for infos, names in sides:
         for name in names:
             key, endpoint = name.removesuffix(":0"), graph.endpoint(name)
             infos[key].name, infos[key].dtype = name, endpoint.dtype.code
             infos[key].tensor_shape.CopyFrom(shapes.to_proto(graph.shape(endpoint)))
-            meta_graph.collection_def[order].bytes_list.value.append(key.encode())
+    # The order of the nodes says nothing of their author's, so only the user's own is recorded.
+    for name in chosen:
+        record = meta_graph.collection_def[ordering.OUTPUT_ORDER]
+        record.bytes_list.value.append(name.removesuffix(":0").encode())
     if graph.find("init_all_tables"):
         meta_graph.collection_def["saved_model_main_op"].node_list.value.append("init_all_tables")
     return meta_graph

@@ -1,5 +1,6 @@
 """TFModel: a model file of any kind, called by its signature."""
 
+import functools
 import os
 import pickle
 import threading
@@ -12,7 +13,7 @@ import numpy as np
 from pytf.arrays.octave import OctaveArray
 from pytf.base import installation
 from pytf.base.checks import as_flag, as_integer, as_path, as_seconds, as_text, as_texts, is_empty
-from pytf.base.errors import InvalidArgumentError, UnimplementedError
+from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
 from pytf.base.public import Fetched, Gradient, Object, Record, option, options_start
 from pytf.base.tables import Text, table
 from pytf.binding.tensors import Array
@@ -21,7 +22,9 @@ from pytf.model import signature as signatures
 from pytf.model.engines.base import Engine
 from pytf.model.engines.tensorflow import SessionEngine
 from pytf.model.ports import Feed, Inputs
+from pytf.model.side_files import SideFiles
 from pytf.model.subject import Subject, with_names
+from pytf.runtime.effects import Effects
 from pytf.runtime.session import TF_Session
 from pytf.runtime.session_core import session_config
 
@@ -51,16 +54,21 @@ def _inputs_and_names(model: "TFModel", arguments: list[Any]) -> int:
     return _input_count(model, arguments) + 1
 
 
+def _run_on(engine: Engine, outputs: list[signatures.Port], feeds: list[Feed]) -> list[Any]:
+    return ports.from_arrays(outputs, engine.run(ports.to_arrays(feeds)))
+
+
 class TFModel(Object):
     """The model at `path`: a SavedModel, or a .keras, .h5, .pb, .pbtxt or .tflite file.
 
     - `tags` and `signature` choose within a SavedModel. The defaults are "serve", and
       "serving_default" or else the only signature.
-    - `input_names` and `output_names` are graph names to use in place of the signature's.
-    - `trusted` allows a Keras file to run its own Python code, as a Lambda layer does.
+    - `input_names` and `output_names` are keys or graph names to use in place of the signature's,
+      and set their order.
+    - `trusted` allows a Keras file to do more than compute, as a Lambda layer can.
     - `engine` is "tensorflow", "frozen", "xla" or "onnx"; `optimize` finds the fastest.
     - `max_batch_size` merges concurrent `predict` calls into batches of up to that many rows,
-      waiting at most `batch_timeout` seconds for more. The model must treat each row alone.
+      waiting at most `batch_timeout` seconds for more. A model that mixes rows is refused.
     - `threads`, `config` and `target` are as for `TF_Session`.
 
     A model can be pickled, with its current weights.
@@ -72,6 +80,8 @@ class TFModel(Object):
     """
 
     _engine: Engine
+    # The engine that the model was loaded with, whose results are right by definition
+    _reference: Engine
     _subject: Subject | None
 
     def __init__(
@@ -97,9 +107,11 @@ class TFModel(Object):
         self._batching = {"max_batch_size": max_batch_size, "batch_timeout": batch_timeout}
         if opening.format_of(self._path) == opening.LITERT:
             other_tags = [tag for tag in as_texts(tags, "a tag") if tag != "serve"]
-            others = [other_tags, *self._names, max_batch_size, batch_timeout, config, target]
+            others = [other_tags, max_batch_size, batch_timeout, config, target]
             if not all(map(is_empty, others)) or str(engine or "litert").lower() != "litert":
-                raise InvalidArgumentError("a .tflite file takes only Signature and Threads")
+                raise InvalidArgumentError(
+                    "a .tflite file takes only Signature, InputNames, OutputNames and Threads"
+                )
             self._open_litert(signature, threads)
         else:
             settings = session_config(threads, config)
@@ -112,7 +124,8 @@ class TFModel(Object):
     def _open(self, tags: Any, wanted: Any, config: Any, target: Any, trusted: bool) -> None:
         inputs, outputs = self._names
         loaded = opening.load(self._path, tags, config, target, trusted, outputs)
-        offered = signatures.signatures_of(loaded.meta_graph)
+        self._side_files = SideFiles(loaded.folder)
+        offered = signatures.signatures_of(loaded.meta_graph, self._side_files.keras_metadata)
         # Outputs given by name need no signature, unless one is asked for or is the obvious one.
         is_optional = outputs and is_empty(wanted) and len(offered) != 1
         chosen = (
@@ -121,10 +134,11 @@ class TFModel(Object):
             else offered[signatures.choose(list(offered), wanted)]
         )
         self._signature = with_names(loaded.core.graph, chosen, inputs, outputs)
-        self._offered, self._source = list(offered), loaded.folder
+        self._offered = list(offered)
         self._tags = list(loaded.meta_graph.meta_info_def.tags)
-        self._subject = Subject(TF_Session._of(loaded.core), self._signature, loaded.meta_graph)
-        self._inputs = Inputs(self._signature.inputs, self._subject.slots)
+        self._subject = Subject(loaded.core, self._signature, loaded.meta_graph)
+        self._inputs = Inputs(self._signature, self._subject.slots)
+        self._engine = self._reference = SessionEngine(loaded.core, self._subject.plan)
 
     def _open_litert(self, wanted: Any, threads: Any) -> None:
         from pytf.model.engines.litert import LiteRtEngine, LiteRtFile
@@ -133,14 +147,14 @@ class TFModel(Object):
         with opening.naming(self._path):
             self._file = LiteRtFile(self._path.read_bytes(), count)
             offered = self._file.signatures()
-            self._signature = offered[signatures.choose(list(offered), wanted)]
-            self._engine = engine = LiteRtEngine(self._file, self._signature)
-        self._offered, self._source, self._tags, self._subject = list(offered), None, [], None
-        self._inputs = Inputs(self._signature.inputs, engine.slots)
+            chosen = offered[signatures.choose(list(offered), wanted)]
+            self._signature = signatures.with_keys(chosen, *self._names)
+            self._engine = self._reference = engine = LiteRtEngine(self._file, self._signature)
+        self._offered, self._tags, self._subject = list(offered), [], None
+        self._inputs = Inputs(self._signature, engine.slots)
 
     def _start_engine(self, engine: Any, most_rows: Any, seconds: Any) -> None:
         subject = self._live("an engine")
-        self._engine = SessionEngine(subject.session, subject.plan)
         if not is_empty(most_rows):
             from pytf.model.engines.batching import BatchingEngine
 
@@ -189,7 +203,12 @@ class TFModel(Object):
     @property
     def session(self) -> TF_Session:
         """The session that holds the model's graph and live weights."""
-        return self._live("a session").session
+        core = self._live("a session").core
+        with self._lock:
+            # Closing the session ends the user's hold on it, but not the model's.
+            if "session" not in self._parts or self._parts["session"]._gone:
+                self._parts["session"] = TF_Session._of(core)
+            return self._parts["session"]
 
     @property
     def signatures(self) -> list[str]:
@@ -230,7 +249,8 @@ class TFModel(Object):
 
         One sample may come without its batch axis. `format` labels an input's axes, such as "SSCB"
         or "TC". `batch_size` runs that many rows at a time, and `cluster`, the address of a Dask
-        scheduler, spreads those chunks over its workers.
+        scheduler, spreads those chunks over its workers. Those two refuse a model that has state or
+        mixes the rows of a batch.
 
         >>> model = pytf.TFModel(pytf.sample_model())
         >>> model.predict([1, 2, 3])
@@ -248,15 +268,7 @@ class TFModel(Object):
             return self._engine.run([slot.take(inputs[0], or_sample=True)])[0]
         feeds, outputs = self._inputs.feeds(inputs, format), self._signature.outputs
         if not is_empty(batch_size):
-            from pytf.model.chunks import run_in_chunks
-
-            size = as_integer(batch_size, "BatchSize", 1, 2**53)
-            run = (
-                (lambda chunks: map(self._run, chunks))
-                if is_empty(cluster)
-                else self._deployed(cluster).run
-            )
-            results = run_in_chunks(feeds, outputs, size, run)
+            results = self._run_in_chunks(feeds, batch_size, cluster)
         elif is_empty(cluster):
             results = self._run(feeds)
         else:
@@ -266,7 +278,24 @@ class TFModel(Object):
         return results[0] if len(results) == 1 else tuple(results)
 
     def _run(self, feeds: list[Feed]) -> list[Any]:
-        return ports.from_arrays(self._signature.outputs, self._engine.run(ports.to_arrays(feeds)))
+        return _run_on(self._engine, self._signature.outputs, feeds)
+
+    def _state(self) -> tuple[Effects, int]:
+        """What a run does besides computing, and the revision of the weights."""
+        if self._subject is None:
+            return self._file.effects, 0
+        return self._subject.effects, self._subject.revision()
+
+    def _run_in_chunks(self, feeds: list[Feed], batch_size: Any, cluster: Any) -> list[Any]:
+        from pytf.model.chunks import Chunker
+
+        size, outputs = as_integer(batch_size, "BatchSize", 1, 2**53), self._signature.outputs
+        reference = functools.partial(_run_on, self._reference, outputs)
+        run = (
+            functools.partial(map, self._run) if is_empty(cluster) else self._deployed(cluster).run
+        )
+        chunker = self._part("chunker", lambda: Chunker(outputs, reference))
+        return chunker.run(feeds, size, run, *self._state())
 
     def _deployed(self, cluster: Any) -> Any:
         installation.require_extra("dask", "Cluster")
@@ -274,12 +303,11 @@ class TFModel(Object):
 
         if not hasattr(cluster, "register_plugin"):
             as_text(cluster, "Cluster")
-        revision = 0
-        if self._subject:
-            core = self._subject.session._core
-            if self._subject.plan.changes_state(core.graph):
-                raise InvalidArgumentError("Cluster needs a model without state or randomness")
-            core.watched, revision = True, core.revision
+        effects, revision = self._state()
+        if effects.all:
+            raise InvalidArgumentError(
+                f"Cluster needs a model without state or randomness, not {listed(effects.all)}"
+            )
         with self._lock:
             if self._parts.get("deployed as") != (cluster, revision):
                 self._parts["deployment"] = Deployment(cluster, pickle.dumps(self))
@@ -311,15 +339,19 @@ class TFModel(Object):
             return report
         return Text(f"Engine: {self.engine}\nThe model is left as it is: {reason}.")
 
-    def _derivative(self, input: Any, output: Any) -> tuple["Derivative", int]:
+    def _derivative(self, feeds: list[Feed], input: Any, output: Any) -> tuple["Derivative", int]:
+        """The derivative, and the position of its input among the feeds."""
         from pytf.model import derivatives
 
         subject = self._live("a derivative")
-        source = derivatives.chosen(self._signature.inputs, input, "input")
+        # One sparse matrix may feed three of the signature's inputs.
+        given = [port for port, _, _ in feeds]
+        position = derivatives.chosen(given, input, "input")
+        source = self._signature.inputs.index(given[position])
         result = derivatives.chosen(self._signature.outputs, output, "output")
         return self._part(
             (source, result), lambda: derivatives.Derivative(subject, source, result)
-        ), source
+        ), position
 
     @options_start(_inputs)
     def gradient(
@@ -344,11 +376,11 @@ class TFModel(Object):
 
         feeds = self._inputs.feeds(inputs, format)
         arrays = ports.to_arrays(feeds)
-        derivative, source = self._derivative(input, output)
+        derivative, source = self._derivative(feeds, input, output)
         slope, result = derivative.gradient(arrays, weights)
         if format is None:
             return Gradient(shaped_like(slope, feeds[source][2], None), result)
-        labels = ports.labels_for(self._signature.inputs, format)[source]
+        labels = ports.labels_for([port for port, _, _ in feeds], format)[source]
         return Gradient(shaped_like(slope, self._inputs.feeds(inputs)[source][2], labels), result)
 
     @options_start(_inputs)
@@ -364,8 +396,9 @@ class TFModel(Object):
                [0., 3., 0.],
                [0., 0., 4.]], dtype=float32)
         """
-        arrays = ports.to_arrays(self._inputs.feeds(inputs, format))
-        return self._derivative(input, output)[0].jacobian(arrays)
+        feeds = self._inputs.feeds(inputs, format)
+        arrays = ports.to_arrays(feeds)
+        return self._derivative(feeds, input, output)[0].jacobian(arrays)
 
     def _layers(self) -> "Layers":
         from pytf.model.layers import Layers
@@ -375,7 +408,7 @@ class TFModel(Object):
     def layers(self) -> list[str]:
         """The names of the inner layers that `activations` can read, from first to last.
 
-        A layer that does nothing at inference, such as Dropout, may have left no trace to read.
+        Except in a Keras file, a layer that does nothing at inference may have left no trace.
 
         >>> pytf.TFModel(pytf.sample_model()).layers()
         ['scaled', 'shifted']
@@ -386,7 +419,8 @@ class TFModel(Object):
     def activations(self, *inputs_then_names: Any, format: Any = None) -> Any:
         """The values of inner layers: an array for a name, or a list for a list of names.
 
-        The names come after the inputs. An op within a layer is named as in "dense/BiasAdd".
+        The names come after the inputs. An op within a layer is named as in "dense/BiasAdd", and
+        the second call of a layer as in "dense#2".
 
         >>> pytf.TFModel(pytf.sample_model()).activations([1, 2, 3], "scaled")
         array([[ 2.,  6., 12.]], dtype=float32)
@@ -398,7 +432,7 @@ class TFModel(Object):
 
     def save(self, dirname: Any, *, overwrite: bool = False) -> None:
         """Write a SavedModel with the current weights and the assets. The folder appears whole or
-        not at all. With `overwrite`, it may replace another SavedModel.
+        not at all. With `overwrite`, it replaces the files of another SavedModel, and no others.
 
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
@@ -410,7 +444,7 @@ class TFModel(Object):
 
         destination = as_path(dirname, "the folder")
         saving.save(
-            self._live("saving"), self._source, destination, as_flag(overwrite, "Overwrite")
+            self._live("saving"), self._side_files, destination, as_flag(overwrite, "Overwrite")
         )
 
     def _write(self, folder: Path) -> Path:
@@ -419,22 +453,21 @@ class TFModel(Object):
         if self._subject is None:
             (folder / "model.tflite").write_bytes(self._file.content)
             return folder / "model.tflite"
-        saving.write(self._subject, self._source, folder)
+        saving.write(self._subject, self._side_files, folder)
         return folder
 
     def __reduce__(self) -> tuple[Any, ...]:
         from pytf.model import pickling
 
-        options: dict[str, Any] = {"signature": self._signature.name, **self._batching}
+        inputs, outputs = self._names
+        options: dict[str, Any] = {
+            "signature": self._signature.name,
+            "input_names": inputs,
+            "output_names": outputs,
+        }
         if self._subject:
-            config = self._subject.session._core.config.SerializeToString()
-            inputs, outputs = self._names
-            options |= {
-                "tags": self._tags,
-                "config": config,
-                "input_names": inputs,
-                "output_names": outputs,
-            }
+            config = self._subject.core.config.SerializeToString()
+            options |= {"tags": self._tags, "config": config, **self._batching}
         return pickling.unpacked, (TFModel, *pickling.packed(self._write), options)
 
     def _summary(self) -> str:

@@ -13,7 +13,7 @@ from pytf.runtime.graph_core import GraphCore
 from pytf.runtime.saved_model import Loaded
 
 SAVED_MODEL, KERAS, FROZEN, LITERT = "SavedModel", "Keras file", "frozen graph", "LiteRT file"
-_BY_SUFFIX = {
+BY_SUFFIX = {
     ".keras": KERAS,
     ".h5": KERAS,
     ".hdf5": KERAS,
@@ -28,12 +28,12 @@ def format_of(path: Path) -> str:
         raise NotFoundError(f"'{path}' does not exist")
     if path.is_dir() or path.name in saved_model.FILE_NAMES:
         return SAVED_MODEL
-    if path.suffix.lower() not in _BY_SUFFIX or not path.is_file():
+    if path.suffix.lower() not in BY_SUFFIX or not path.is_file():
         raise InvalidArgumentError(
             f"'{path}' is not a model that pytf knows; it opens a SavedModel's folder, and "
-            f"{', '.join(_BY_SUFFIX)} files"
+            f"{', '.join(BY_SUFFIX)} files"
         )
-    return _BY_SUFFIX[path.suffix.lower()]
+    return BY_SUFFIX[path.suffix.lower()]
 
 
 @contextlib.contextmanager
@@ -50,22 +50,21 @@ def naming(path: Path) -> Iterator[None]:
 def keras_as_saved_model(path: Path, trusted: bool) -> Path:
     from pytf.convert import keras_files
 
-    return keras_files.converted(keras_files.cache_entry(path, trusted), path, trusted)
+    return keras_files.converted(path, trusted).folder / "model"
 
 
 def _load_keras(path: Path, trusted: bool, *arguments: Any) -> Loaded:
     from pytf.convert import keras_files
 
-    entry = keras_files.cache_entry(path, trusted)
-    folder = keras_files.converted(entry, path, trusted)
+    entry = keras_files.converted(path, trusted)
     try:
-        return saved_model.load(folder, *arguments)
+        return saved_model.load(entry.folder / "model", *arguments)
     except Error as error:
-        if str(folder) not in error.reason:
+        if str(entry.folder) not in error.reason:
             raise
     # Damage to the cached weights shows only as TensorFlow reads them.
     entry.discard()
-    return saved_model.load(keras_files.converted(entry, path, trusted), *arguments)
+    return saved_model.load(keras_as_saved_model(path, trusted), *arguments)
 
 
 def frozen_meta_graph(path: Path, outputs: Sequence[str] = ()) -> tuple[GraphCore, Message]:

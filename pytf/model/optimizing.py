@@ -29,6 +29,9 @@ _TIMING_ROUNDS, _SECONDS_A_ROUND = 5, 0.04
 # Another engine must beat the best so far by this much, so that noise does not choose.
 _MARGIN = 0.95
 
+# Inputs, with TensorFlow's results for them
+Case = tuple[list[Array], list[Array]]
+
 
 def agree(results: Sequence[Array], expected: Sequence[Array]) -> bool:
     for result, right in zip(results, expected, strict=True):
@@ -56,18 +59,18 @@ class Guarded:
         self, engine: Engine, source: Source, checked: Sequence[Array] | None = None
     ) -> None:
         self._engine, self._revision = engine, source.revision
-        self._session, self._plan = source.subject.session, source.subject.plan
-        self._reference = SessionEngine(self._session, self._plan)
+        self._core, self._plan = source.subject.core, source.subject.plan
+        self._reference = SessionEngine(self._core, self._plan)
         self._agrees = {} if checked is None else {tuple(a.shape[1:] for a in checked): True}
 
     @property
     def name(self) -> str:
-        return self._engine.name if self._session._core.revision == self._revision else "tensorflow"
+        return self._engine.name if self._core.revision == self._revision else "tensorflow"
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         kind = tuple([array.shape[1:] for array in arrays])
         agrees = self._agrees.get(kind)
-        stale = self._session._core.revision != self._revision
+        stale = self._core.revision != self._revision
         if stale or agrees is False or not all([array.size for array in arrays]):  # noqa: C419
             return self._reference.run(arrays)
         if self._plan.has_repeats:
@@ -89,9 +92,9 @@ def _variants(name: str, source: Source) -> Variants:
 
 def obstacle(subject: Subject) -> str:
     """Why the model must stay as it is, or "" if it need not."""
-    if subject.session._core.target:
+    if subject.core.target:
         return "it runs on a server"
-    stateful = subject.stateful_ops()
+    stateful = subject.effects.all
     return f"it has state or randomness ({listed(stateful)})" if stateful else ""
 
 
@@ -100,7 +103,7 @@ def named_engine(subject: Subject, wanted: object) -> Engine:
     if name not in ENGINES:
         raise not_found("engine", name, ENGINES)
     if name == "tensorflow":
-        return SessionEngine(subject.session, subject.plan)
+        return SessionEngine(subject.core, subject.plan)
     try:
         if reason := obstacle(subject):
             raise FailedPreconditionError(reason)
@@ -141,25 +144,41 @@ def _seconds(engine: Engine, arrays: list[Array]) -> float:
     return statistics.median(times)
 
 
-def _trial(source: Source, arrays: list[Array]) -> tuple[dict[str, Any], Engine]:
-    """Try every engine. Returns the choice with its report, and the chosen engine."""
-    subject = source.subject
-    reference = SessionEngine(subject.session, subject.plan)
+def _cases(subject: Subject, arrays: list[Array]) -> list[Case]:
+    """The sample and its variations, each with TensorFlow's results."""
+    reference = SessionEngine(subject.core, subject.plan)
     cases = [(arrays, reference.run(arrays))]
     for probe in _probes(subject, arrays)[1:]:
         try:
             cases.append((probe, reference.run(probe)))
         except Error:
             continue  # The model itself does not take this input.
+    return cases
+
+
+def _check(engine: Engine, cases: list[Case]) -> None:
+    for position, (arrays, expected) in enumerate(cases):
+        try:
+            results = engine.run(arrays)
+        except FailedPreconditionError:
+            # Leaving a variation to TensorFlow is right. Leaving the sample to it is only slower.
+            if position:
+                continue
+            raise
+        if engine.name != "tensorflow" and not agree(results, expected):
+            raise FailedPreconditionError("its results differ from TensorFlow's")
+
+
+def _trial(source: Source, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
+    """Try every engine. Returns the choice with its table of times, and the chosen engine."""
+    arrays = cases[0][0]
     right: dict[tuple[str, str], Engine] = {}
     rejected = []
     for name in ENGINES:
         try:
             for variant, make in _variants(name, source).items():
                 caller.checkpoint()
-                engine = make()
-                if name != "tensorflow" and not all(agree(engine.run(x), y) for x, y in cases):
-                    raise FailedPreconditionError("its results differ from TensorFlow's")
+                _check(engine := make(), cases)
                 right[name, variant] = engine
         except CancelledError:
             raise
@@ -175,26 +194,38 @@ def _trial(source: Source, arrays: list[Array]) -> tuple[dict[str, Any], Engine]
         (*key, f"{s * 1e3:.3f} ms" + ("  <- chosen" if key == best else ""))
         for key, s in times.items()
     ]
-    sizes = ", ".join(str(len(x[0])) for x, _ in cases) if arrays and arrays[0].ndim else "1"
-    report = f"{table(rows + rejected)}\nChecked at batch sizes {sizes}, to {TOLERANCE}."
-    return {"engine": best[0], "variant": best[1], "report": report}, right[best]
+    return {"engine": best[0], "variant": best[1], "table": table(rows + rejected)}, right[best]
 
 
-def optimize(subject: Subject, arrays: list[Array]) -> tuple[Engine, Text]:
-    source = Source(subject)
-    machine = [platform.node(), os.cpu_count(), source.config.intra_op_parallelism_threads]
-    facts = json.dumps([[array.shape for array in arrays], machine])
-    entry = Entry("choice", [source.key, facts], ["tf2onnx", "onnxruntime"])
-    engines: list[Engine] = []
+def _chosen(entry: Entry, source: Source, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
+    fresh: list[Engine] = []
 
     def decide(folder: Path) -> None:
-        choice, engine = _trial(source, arrays)
-        engines.append(engine)
+        choice, engine = _trial(source, cases)
+        fresh.append(engine)
         (folder / "choice.json").write_text(json.dumps(choice))
 
     choice = json.loads((entry.get(decide) / "choice.json").read_bytes())
-    engine = engines[0] if engines else _variants(choice["engine"], source)[choice["variant"]]()
+    if fresh:
+        return choice, fresh[0]
+    # The cached choice was made on another sample of this shape, so it must pass this one too.
+    try:
+        _check(engine := _variants(choice["engine"], source)[choice["variant"]](), cases)
+    except CancelledError:
+        raise
+    except Error:
+        return _trial(source, cases)
+    return choice, engine
+
+
+def optimize(subject: Subject, arrays: list[Array]) -> tuple[Engine, Text]:
+    source, cases = Source(subject), _cases(subject, arrays)
+    machine = [platform.node(), os.cpu_count(), source.config.intra_op_parallelism_threads]
+    facts = json.dumps([[array.shape for array in arrays], machine])
+    entry = Entry("choice", [source.key, facts], ["tf2onnx", "onnxruntime"])
+    choice, engine = _chosen(entry, source, cases)
     if engine.name != "tensorflow":
-        # A cached choice is checked again, on its first call.
-        engine = Guarded(engine, source, arrays if engines else None)
-    return engine, Text(f"Engine: {engine.name}\n{choice['report']}")
+        engine = Guarded(engine, source, arrays)
+    sizes = ", ".join(str(len(x[0])) for x, _ in cases) if arrays and arrays[0].ndim else "1"
+    checked = f"Checked at batch sizes {sizes}, to {TOLERANCE}."
+    return engine, Text(f"Engine: {engine.name}\n{choice['table']}\n{checked}")

@@ -1,6 +1,7 @@
 """From the values that a user gives a model to one array for each tensor, and back."""
 
 import itertools
+import json
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,9 +11,11 @@ from pytf.arrays.slots import Slot
 from pytf.arrays.values import as_array, is_sparse
 from pytf.base.checks import as_list, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError, listed
+from pytf.base.public import option
 from pytf.base.tables import counted
 from pytf.binding.tensors import Array
-from pytf.model.signature import Port, port_named, with_sparse_triples
+from pytf.model import ordering
+from pytf.model.signature import Port, Signature, port_named, tensors_of, with_sparse_triples
 
 # An input's port, the slots of its tensors, and the user's value for it
 Feed = tuple[Port, list[Slot], Any]
@@ -25,9 +28,34 @@ def _is_frame(value: object) -> bool:
 class Inputs:
     """`slots` has one item for each tensor of `ports`."""
 
-    def __init__(self, ports: list[Port], slots: list[Slot]) -> None:
-        self.ports, self.slots = ports, slots
-        self._joined = with_sparse_triples(ports)
+    def __init__(self, signature: Signature, slots: list[Slot]) -> None:
+        self.ports, self.slots = signature.inputs, slots
+        self._joined = with_sparse_triples(self.ports)
+        self._is_order_safe = signature.is_order_known
+
+    def mistakable(self, ports: Sequence[Port]) -> tuple[str, ...]:
+        """Two of these inputs that a call by position could swap unnoticed; or none."""
+        if self._is_order_safe:
+            return ()
+        slot_of = dict(zip(tensors_of(self.ports), self.slots, strict=True))
+        slots = [
+            Slot("", port.dtype, port.shape) if port.parts else slot_of[port.tensors[0]]
+            for port in ports
+        ]
+        return ordering.mistakable([port.key for port in ports], slots)
+
+    def _check_order(self, ports: list[Port]) -> None:
+        if pair := self.mistakable(ports):
+            quoted = [json.dumps(port.key, ensure_ascii=False) for port in ports]
+            fields = ", ".join(f"{key}, x{number}" for number, key in enumerate(quoted, 1))
+            items = ", ".join(f"{key}: x{number}" for number, key in enumerate(quoted, 1))
+            raise InvalidArgumentError(
+                f"the file does not record the order of its inputs, and '{pair[0]}' and "
+                f"'{pair[1]}' take the same arrays. Give them by key, as in predict (struct "
+                f"({fields})) or predict({{{items}}}) in Python; or list the keys in your own "
+                f"order with {option('InputNames')} when you open the model"
+            )
+        self._is_order_safe = self._is_order_safe or ports is self.ports
 
     def _ports_for(self, values: Any) -> list[Port]:
         if self._joined != self.ports and any(map(is_sparse, values)):
@@ -57,6 +85,8 @@ class Inputs:
             values = _in_order(ports, named)
         else:
             ports, values = self._ports_for(given), list(given)
+            if len(values) == len(ports):
+                self._check_order(ports)
         if len(values) != len(ports):
             raise InvalidArgumentError(
                 f"the model takes {counted(len(ports), 'input')} "

@@ -1,20 +1,26 @@
-"""Writing a live model as a SavedModel."""
+"""Writing a live model as a SavedModel, without touching any file that is not a model's own."""
 
-import shutil
-import tempfile
+import contextlib
 from pathlib import Path
 
-from pytf.base.errors import AlreadyExistsError
+from pytf.base import scratch
+from pytf.base.errors import AlreadyExistsError, Error, InvalidArgumentError
 from pytf.base.public import option
 from pytf.binding import protos
+from pytf.model import opening
+from pytf.model.side_files import KERAS_METADATA, SideFiles
 from pytf.model.subject import Subject
 from pytf.runtime import saved_model
 
-_COPIED_FOLDERS = ("assets", "assets.extra")
+_OTHER_FORMATS = {*opening.BY_SUFFIX, ".onnx", ".mat", ".npz", ".zip"}
+_OWN_PATTERNS = (
+    *saved_model.FILE_NAMES, "fingerprint.pb", KERAS_METADATA,
+    "variables/variables.index", "variables/variables.data-?????-of-?????",
+)  # fmt: skip
 
 
-def write(subject: Subject, source: Path | None, folder: Path) -> None:
-    """Fill an empty folder. `source` is the SavedModel that was loaded, if there was one."""
+def write(subject: Subject, side_files: SideFiles, folder: Path) -> None:
+    """Fill an empty folder."""
     meta_graph = subject.meta_graph
     model = protos.new("SavedModel", saved_model_schema_version=1, meta_graphs=[meta_graph])
     (folder / "saved_model.pb").write_bytes(model.SerializeToString())
@@ -22,42 +28,98 @@ def write(subject: Subject, source: Path | None, folder: Path) -> None:
     if (saver := meta_graph.saver_def).save_tensor_name:
         with saved_model.checkpoint_prefix(folder) as prefix:
             feeds = {saver.filename_tensor_name: prefix}
-            saved_model.run_targets(subject.session._core, feeds, [saver.save_tensor_name])
-    if source is None:
-        return
-    for file in (
-        *source.glob("keras_metadata.pb"),
-        *(f for n in _COPIED_FOLDERS for f in (source / n).rglob("*")),
-    ):
-        if file.is_file():
-            copy = folder / file.relative_to(source)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+            saved_model.run_targets(subject.core, feeds, [saver.save_tensor_name])
+    side_files.write(folder)
     for asset in saved_model.assets_of(meta_graph):
         if not (folder / "assets" / asset.filename).exists():
-            raise FileNotFoundError(f"the asset '{source / 'assets' / asset.filename}' is gone")
+            raise FileNotFoundError(f"the model was loaded without its asset '{asset.filename}'")
 
 
-def save(subject: Subject, source: Path | None, destination: Path, overwrite: bool) -> None:
-    """Build the model beside its destination, and only then move it there."""
-    occupied = destination.exists() and not (
-        destination.is_dir() and not any(destination.iterdir())
+def _is_model(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in saved_model.FILE_NAMES)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    # Without its graph a folder is no model, so the graph is the last to come and the first to go.
+    return sorted(
+        (file.relative_to(folder) for file in files),
+        key=lambda name: str(name) in saved_model.FILE_NAMES,
     )
+
+
+def _own_files(folder: Path) -> list[Path]:
+    """The names of the files that make up the SavedModel in a folder, with its graph first."""
+    found = [file for pattern in _OWN_PATTERNS for file in folder.glob(pattern)]
+    listed: set[Path] = set()
+    with contextlib.suppress(Error):  # A damaged model cannot say which assets are its own.
+        for meta_graph in saved_model.read(saved_model.locate(folder)):
+            listed |= {folder / "assets" / a.filename for a in saved_model.assets_of(meta_graph)}
+    found += [file for file in (folder / "assets").rglob("*") if file in listed]
+    return [file.relative_to(folder) for file in found if not file.is_dir()]
+
+
+def _move(name: Path, source: Path, target: Path) -> None:
+    (target / name).parent.mkdir(parents=True, exist_ok=True)
+    (source / name).replace(target / name)
+
+
+def _set_aside(name: Path, destination: Path, old: Path) -> None:
+    # Behind a link to a folder lie another model's files, so the link itself goes.
+    ways = [*reversed(name.parents[:-1]), name]
+    name = next((way for way in ways if (destination / way).is_symlink()), name)
+    if (destination / name).is_symlink() or (destination / name).is_file():
+        _move(name, destination, old)
+
+
+def _put_back(work: Path) -> None:
+    """Bring back the model that an unfinished save had set aside in its scratch folder."""
+    destination, old = work.parents[1], work / "old"
+    if not _is_model(destination):
+        for name in _files_in(old):
+            if (old / name).is_symlink() and (destination / name).is_dir():
+                _move(name, destination, work / "unwanted")
+            _move(name, old, destination)
+
+
+def _save_into(subject: Subject, side_files: SideFiles, destination: Path) -> None:
+    with scratch.Scratch(destination) as work:
+        new, old = work / "new", work / "old"
+        new.mkdir()
+        write(subject, side_files, new)
+        names = _files_in(new)
+        try:
+            for name in (*_own_files(destination), *names):
+                _set_aside(name, destination, old)
+            for name in names:
+                _move(name, new, destination)
+        finally:
+            _put_back(work)
+
+
+def save(subject: Subject, side_files: SideFiles, destination: Path, overwrite: bool) -> None:
+    """Build the model in a scratch folder, and only then move it to its place."""
+    for folder in (destination, destination.parent):
+        scratch.sweep(folder, _put_back)
+    is_model = _is_model(destination)
+    if destination.suffix.lower() in _OTHER_FORMATS and not is_model:
+        raise InvalidArgumentError(
+            f"pytf saves only SavedModel folders, not {destination.suffix} files; "
+            f"leave the suffix out of '{destination}'"
+        )
+    if not destination.exists():
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        with scratch.Scratch(destination.parent) as work:
+            write(subject, side_files, work)
+            work.rename(destination)
+        return
+    occupied = not (destination.is_dir() and all(map(scratch.is_scratch, destination.iterdir())))
     if occupied and not overwrite:
         raise AlreadyExistsError(
             f"'{destination}' exists; to replace it, pass {option('Overwrite')}"
         )
-    if occupied and not any((destination / name).is_file() for name in saved_model.FILE_NAMES):
-        raise AlreadyExistsError(f"'{destination}' is not a SavedModel, so it will not be replaced")
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".pytf-", dir=destination.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
-        new.mkdir()
-        write(subject, source, new)
-        try:
-            if occupied:
-                destination.rename(old)
-            new.rename(destination)
-        finally:
-            if old.exists() and not destination.exists():
-                old.rename(destination)
+    if occupied and not is_model:
+        raise AlreadyExistsError(
+            f"'{destination}' is not a SavedModel, so it will not be replaced; name a new folder"
+        )
+    _save_into(subject, side_files, destination)

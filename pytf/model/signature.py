@@ -1,8 +1,7 @@
 """A signature: a model's inputs and outputs, by key and in order."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pytf.arrays import shapes, sparse
 from pytf.arrays.shapes import Shape
@@ -12,10 +11,10 @@ from pytf.base.public import Records, option
 from pytf.binding import dtypes
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
+from pytf.model import ordering
 from pytf.runtime.saved_model import INIT_SIGNATURE
 
 DEFAULT = "serving_default"
-INPUT_ORDER, OUTPUT_ORDER = "pytf_input_order", "pytf_output_order"
 
 
 class Port(NamedTuple):
@@ -40,6 +39,8 @@ class Signature(NamedTuple):
     name: str
     inputs: list[Port]
     outputs: list[Port]
+    # Whether the order of the inputs is their author's or the user's, and not just that of the keys
+    is_order_known: bool = True
 
     def rows(self) -> list[tuple[str, ...]]:
         roles = (("input", self.inputs), ("output", self.outputs))
@@ -56,16 +57,6 @@ def records_of(ports: Iterable[Port]) -> Records:
 
 def tensors_of(ports: Iterable[Port]) -> list[str]:
     return [tensor for port in ports for tensor in port.tensors]
-
-
-def natural_order(keys: Iterable[str]) -> list[str]:
-    """in_2 before in_10."""
-
-    def rank(key: str) -> tuple[list[Any], str]:
-        pieces = re.split(r"([0-9]+)", key)
-        return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], key
-
-    return sorted(keys, key=rank)
 
 
 def _port(key: str, info: Message) -> Port:
@@ -85,24 +76,22 @@ def _port(key: str, info: Message) -> Port:
     return Port(key, names, dtype, shape, sparse.PARTS if is_sparse else ragged)
 
 
-def _ports(infos: Mapping[str, Message], meta_graph: Message, order: str) -> list[Port]:
-    recorded = meta_graph.collection_def.get(order)
-    keys = [key.decode() for key in recorded.bytes_list.value] if recorded else []
-    return [
-        _port(key, infos[key])
-        for key in (keys if set(keys) == set(infos) else natural_order(infos))
-    ]
+def _signature(meta_graph: Message, name: str, keras_metadata: bytes) -> Signature:
+    inputs, outputs = meta_graph.signature_def[name].inputs, meta_graph.signature_def[name].outputs
+    input_keys, is_known = ordering.ordered(inputs, ordering.input_records(meta_graph, name))
+    output_keys, _ = ordering.ordered(outputs, ordering.output_records(meta_graph, keras_metadata))
+    return Signature(
+        name,
+        [_port(key, inputs[key]) for key in input_keys],
+        [_port(key, outputs[key]) for key in output_keys],
+        is_known,
+    )
 
 
-def signatures_of(meta_graph: Message) -> dict[str, Signature]:
-    definitions = meta_graph.signature_def
+def signatures_of(meta_graph: Message, keras_metadata: bytes) -> dict[str, Signature]:
     return {
-        name: Signature(
-            name,
-            _ports(definitions[name].inputs, meta_graph, INPUT_ORDER),
-            _ports(definitions[name].outputs, meta_graph, OUTPUT_ORDER),
-        )
-        for name in natural_order(definitions)
+        name: _signature(meta_graph, name, keras_metadata)
+        for name in ordering.natural_order(meta_graph.signature_def)
         if name not in (INIT_SIGNATURE, "__saved_model_train_op")
     }
 
@@ -131,6 +120,20 @@ def port_named(ports: Sequence[Port], name: object, role: str) -> int:
         if port.tensors in ((text,), (f"{text}:0",)):
             return position
     raise not_found(role, text, [port.key for port in ports])
+
+
+def with_keys(signature: Signature, inputs: Sequence[str], outputs: Sequence[str]) -> Signature:
+    """The signature in the user's own order, for a model whose inner tensors cannot be reached."""
+    if outputs:
+        chosen = [signature.outputs[port_named(signature.outputs, n, "output")] for n in outputs]
+        signature = signature._replace(outputs=chosen)
+    if not inputs:
+        return signature
+    order = [port_named(signature.inputs, name, "input") for name in inputs]
+    if sorted(order) != list(range(len(signature.inputs))):
+        keys = listed(port.key for port in signature.inputs)
+        raise InvalidArgumentError(f"InputNames must name each of {keys} once")
+    return signature._replace(inputs=[signature.inputs[k] for k in order], is_order_known=True)
 
 
 def with_sparse_triples(ports: Sequence[Port]) -> list[Port]:

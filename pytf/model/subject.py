@@ -1,17 +1,19 @@
 """A signature in a live session: what engines, derivatives and layers are made from."""
 
+import functools
 from collections.abc import Sequence
 
 from pytf.arrays import shapes
 from pytf.arrays.slots import Slot
 from pytf.base.errors import NotFoundError
 from pytf.binding.protos import Message
-from pytf.model import flatten, frozen
+from pytf.model import flatten, frozen, ordering
 from pytf.model.signature import Port, Signature, port_named, tensors_of
-from pytf.runtime import graphdefs
+from pytf.runtime import effects, graphdefs
+from pytf.runtime.effects import Effects
 from pytf.runtime.graph_core import GraphCore
 from pytf.runtime.plan import Plan
-from pytf.runtime.session import TF_Session
+from pytf.runtime.session_core import SessionCore
 
 
 def _named_port(graph: GraphCore, name: str, declared: Sequence[Port]) -> Port:
@@ -28,17 +30,26 @@ def _named_port(graph: GraphCore, name: str, declared: Sequence[Port]) -> Port:
     return next((port for port in declared if port.tensors == own.tensors), own)
 
 
+def _named_ports(graph: GraphCore, names: Sequence[str], declared: Sequence[Port]) -> list[Port]:
+    by_key = {port.key: port for port in declared}
+    # All the keys, in an order of the user's. Some may also be the names of unrelated operations.
+    if len(names) > 1 and sorted(names) == sorted(by_key):
+        return [by_key[name] for name in names]
+    return [_named_port(graph, name, declared) for name in names]
+
+
 def with_names(
     graph: GraphCore, signature: Signature | None, inputs: Sequence[str], outputs: Sequence[str]
 ) -> Signature:
     """The signature with the user's own choice of inputs or outputs."""
     base = signature or Signature("", [], [])
-    chosen = [_named_port(graph, name, base.outputs) for name in outputs] or base.outputs
-    if not inputs and signature is None:
-        inputs = frozen.inputs_for(graph.graph_def(), tensors_of(chosen))
-    return Signature(
-        base.name, [_named_port(graph, n, base.inputs) for n in inputs] or base.inputs, chosen
-    )
+    chosen = _named_ports(graph, outputs, base.outputs) or base.outputs
+    if inputs:
+        return Signature(base.name, _named_ports(graph, inputs, base.inputs), chosen)
+    if signature:
+        return signature._replace(outputs=chosen)
+    found = ordering.natural_order(frozen.inputs_for(graph.graph_def(), tensors_of(chosen)))
+    return Signature("", _named_ports(graph, found, []), chosen, is_order_known=False)
 
 
 def _merged(one: shapes.Shape | None, other: shapes.Shape | None) -> shapes.Shape | None:
@@ -51,9 +62,11 @@ def _merged(one: shapes.Shape | None, other: shapes.Shape | None) -> shapes.Shap
 
 
 class Subject:
-    def __init__(self, session: TF_Session, signature: Signature, meta_graph: Message) -> None:
-        self.session, self.meta_graph = session, meta_graph
-        graph = session._core.graph
+    """One signature of a loaded model, with the session that holds its weights."""
+
+    def __init__(self, core: SessionCore, signature: Signature, meta_graph: Message) -> None:
+        self.core, self.meta_graph = core, meta_graph
+        self.graph = graph = core.graph
         self.plan = Plan(graph, tensors_of(signature.inputs), tensors_of(signature.outputs))
         self.slots: list[Slot] = []
         for port in signature.inputs:
@@ -65,20 +78,24 @@ class Subject:
                 )
         self.signature = signature
 
-    @property
-    def graph(self) -> GraphCore:
-        return self.session._core.graph
-
     def flat_graph(self) -> Message:
         return flatten.flatten(self.graph, self.plan.feeds, self.slots, self.plan.fetches)
 
-    def stateful_ops(self) -> list[str]:
+    @functools.cached_property
+    def effects(self) -> Effects:
         graph_def = self.graph.graph_def()
         nodes = graphdefs.needed_for(graph_def, self.plan.fetches, self.plan.feeds)
-        return graphdefs.stateful_ops(nodes, graph_def.library)
+        found = effects.of_nodes(nodes, graph_def.library)
+        # Only a flat graph shows which variables change, and it takes longer to make.
+        return effects.of_flat_graph(self.flat_graph()) if found.on_variables else found
 
-    def flat_inputs(self, prefix: str = "") -> list[str]:
-        return [f"{prefix}{flatten.input_name(position)}:0" for position in range(len(self.slots))]
+    def revision(self) -> int:
+        """A number that changes whenever the weights do, from the first call on."""
+        self.core.watched = True
+        return self.core.revision
 
-    def flat_outputs(self, prefix: str = "") -> list[str]:
-        return [f"{prefix}{flatten.output_name(k)}:0" for k in range(len(self.plan.fetches))]
+    def flat_inputs(self) -> list[str]:
+        return [f"{flatten.input_name(position)}:0" for position in range(len(self.slots))]
+
+    def flat_outputs(self) -> list[str]:
+        return [f"{flatten.output_name(position)}:0" for position in range(len(self.plan.fetches))]

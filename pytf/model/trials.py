@@ -27,9 +27,9 @@ def _check(part: str, folder: Path) -> None:
         case "litert":
             y = TFModel(folder / "model.tflite").predict(x)
         case "onnx":
-            from pytf.model.engines.onnx import OnnxEngine
+            from pytf.model.engines.onnx import runtime
 
-            (y,) = OnnxEngine(folder / "model.onnx", ["x:0"], ["y:0"], 1).run([x])
+            (y,) = runtime().InferenceSession(folder / "model.onnx").run(None, {"x:0": x})
         case _:
             return
     if y != 2 * x:

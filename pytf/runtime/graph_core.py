@@ -32,6 +32,11 @@ class Endpoint(NamedTuple):
     dtype: DataType
 
 
+def _own_shared_name(operation: str) -> bytes:
+    """TensorFlow takes all variables whose `shared_name` is empty for one and the same."""
+    return f"{HELPERS}{operation}".encode()
+
+
 def operation_name(operation: int) -> str:
     return tf.OperationName(operation).decode()
 
@@ -148,6 +153,10 @@ class GraphCore:
         if self.session_device_types and opdefs.is_registered(op_type):
             # One operation that cannot be placed would spoil every later run of the sessions.
             opdefs.registered(op_type).check_kernel(attrs, self.session_device_types)
+        if op_type == "VarHandleOp":
+            given = protos.parse("AttrValue", attrs.get("shared_name", b""))
+            given.s = given.s or _own_shared_name(name)
+            attrs = {**attrs, "shared_name": given.SerializeToString()}
         description = tf.NewOperation(self.native, op_type.encode(), name.encode())
         for item in inputs:
             if isinstance(item, list):
@@ -209,6 +218,9 @@ class GraphCore:
 
         With `link_missing`, inputs that name none of its nodes come from this graph.
         """
+        for node in graph_def.node:
+            if node.op == "VarHandleOp" and not node.attr["shared_name"].s:
+                node.attr["shared_name"].s = _own_shared_name(prefix + node.name)
         options = Owned(tf.NewImportGraphDefOptions(), tf.DeleteImportGraphDefOptions)
         tf.ImportGraphDefOptionsSetPrefix(options, prefix.encode())
         tf.ImportGraphDefOptionsSetValidateColocationConstraints(options, False)

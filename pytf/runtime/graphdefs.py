@@ -4,22 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from pytf.binding import protos
 from pytf.binding.protos import Message
-from pytf.runtime import opdefs
 
 VARIABLE_OPS = {"VarHandleOp", "VariableV2", "Variable"}
 CALL_OPS = {"PartitionedCall", "StatefulPartitionedCall"}
-
-# Ops that TensorFlow marks stateful, but that leave weights and tables as they are, and whose
-# results depend on nothing else.
-_READ_ONLY = VARIABLE_OPS | CALL_OPS | {
-    "Assert", "Case", "CheckNumerics", "CheckNumericsV2", "If", "While", "BatchFunction",
-    "ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape", "VarIsInitializedOp",
-    "DisableCopyOnRead", "IsVariableInitialized", "RefIdentity", "RefSwitch", "RefEnter",
-    "HashTable", "HashTableV2", "MutableHashTable", "MutableHashTableV2", "MutableDenseHashTableV2",
-    "LookupTableFind", "LookupTableFindV2", "LookupTableSize", "LookupTableSizeV2",
-    "LookupTableExport", "LookupTableExportV2", "SaveV2", "MergeV2Checkpoints",
-}  # fmt: skip
-_PER_RUN_STATE = ("TensorArray", "Stack", "TensorList")
 
 
 def split_name(tensor: str) -> tuple[str, int]:
@@ -42,7 +29,17 @@ def by_name(graph_def: Message) -> dict[str, Message]:
     return {node.name: node for node in graph_def.node}
 
 
-def upstream(nodes: dict[str, Message], ends: Iterable[str], fed: Collection[str] = ()) -> set[str]:
+def data_sources(node: Message) -> list[str]:
+    """The nodes whose values a node takes, as opposed to those that it only waits for."""
+    return [node_name(tensor) for tensor in node.input if not tensor.startswith("^")]
+
+
+def upstream(
+    nodes: dict[str, Message],
+    ends: Iterable[str],
+    fed: Collection[str] = (),
+    data_only: bool = False,
+) -> set[str]:
     """The nodes that must run to give `ends`, when the tensors in `fed` are supplied."""
     stops = {canonical(tensor) for tensor in fed}
     needed: set[str] = set()
@@ -52,15 +49,17 @@ def upstream(nodes: dict[str, Message], ends: Iterable[str], fed: Collection[str
         name = node_name(tensor)
         if name not in needed and name in nodes and canonical(tensor) not in stops:
             needed.add(name)
-            pending.extend(nodes[name].input)
+            pending.extend(data_sources(nodes[name]) if data_only else nodes[name].input)
     return needed
 
 
-def downstream(nodes: Iterable[Message], starts: Iterable[str]) -> set[str]:
+def downstream(
+    nodes: Iterable[Message], starts: Iterable[str], data_only: bool = False
+) -> set[str]:
     """The nodes named in `starts`, and all that depend on them."""
     consumers: dict[str, list[str]] = {}
     for node in nodes:
-        for tensor in node.input:
+        for tensor in data_sources(node) if data_only else node.input:
             consumers.setdefault(node_name(tensor), []).append(node.name)
     reached: set[str] = set()
     pending = list(starts)
@@ -109,18 +108,6 @@ def assembled(nodes: Iterable[Message], source: Message) -> Message:
 def needed_for(graph_def: Message, ends: Iterable[str], fed: Collection[str] = ()) -> list[Message]:
     needed = upstream(by_name(graph_def), ends, fed)
     return [node for node in graph_def.node if node.name in needed]
-
-
-def stateful_ops(nodes: Iterable[Message], library: Message) -> list[str]:
-    """The op types that change state, draw random numbers or touch the world outside."""
-    types = {node.op for node in with_bodies(nodes, library)} - _READ_ONLY
-    definitions = (opdefs.registered(op).definition for op in types if opdefs.is_registered(op))
-    return sorted(
-        op.name
-        for op in definitions
-        if (op.is_stateful or any(arg.is_ref for arg in op.input_arg))
-        and not op.name.startswith(_PER_RUN_STATE)
-    )
 
 
 def rename_functions(graph_def: Message, suffix: str) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import uuid
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from pytf.runtime.inference import Claim
 from pytf.runtime.tensor import InEagerHandle, TF_Tensor
 
 _MOST_OUTPUTS = 100_000
+# TensorFlow's name for a variable that is new at each call, and is freed with its handle
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 _CLAIM = operator.itemgetter(1)
 
 
@@ -89,9 +92,23 @@ class TF_Op(Object):
                 f"an op can have 0 to {_MOST_OUTPUTS} outputs, not {outputs}"
             )
         encoded = {name: value.SerializeToString() for name, value in settled.attrs.items()}
+        is_unnamed = self._makes_unnamed_resource()
+        if is_unnamed:
+            name = _ANONYMOUS if self._spec.name == "VarHandleOp" else uuid.uuid4().hex
+            encoded["shared_name"] = protos.new("AttrValue", s=name.encode()).SerializeToString()
         kernel = eager.Kernel(self._spec.name, encoded, outputs, self._device)
-        self._kernels[claims] = kernel, settled.types
+        if not is_unnamed:
+            self._kernels[claims] = kernel, settled.types
         return kernel, settled.types
+
+    def _makes_unnamed_resource(self) -> bool:
+        """Left without a name, every such variable, table or queue would be the same one."""
+        outputs = self._spec.definition.output_arg
+        return (
+            "shared_name" in self._spec.attrs
+            and not ("shared_name" in self._given and self._given["shared_name"].s)
+            and any(output.type == dtypes.RESOURCE.code for output in outputs)
+        )
 
     def __call__(self, *inputs: Any) -> Any:
         groups = [list(map(_operand, group)) for group in inference.grouped(self._spec, inputs)]

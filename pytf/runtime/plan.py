@@ -11,7 +11,7 @@ from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
 from pytf.base.tables import counted
 from pytf.binding.lane import Lane
 from pytf.binding.tensors import Array
-from pytf.runtime import graphdefs
+from pytf.runtime import effects, graphdefs
 from pytf.runtime.graph_core import GraphCore, operation_name
 
 
@@ -78,5 +78,5 @@ class Plan:
         if self._changes_state is None:
             graph_def = graph.graph_def()
             nodes = graphdefs.needed_for(graph_def, self.ends(), self.feeds)
-            self._changes_state = bool(graphdefs.stateful_ops(nodes, graph_def.library))
+            self._changes_state = bool(effects.of_nodes(nodes, graph_def.library).on_state)
         return self._changes_state

@@ -1,24 +1,33 @@
 """A Keras file as a SavedModel whose signature has the model's own names and order."""
 
 import importlib
+import json
+import keyword
 import re
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from pytf.base.errors import InvalidArgumentError
-from pytf.convert.keras_files import missing_class
+from pytf.convert import recorded_layers
+from pytf.convert.keras_trust import missing_class
+from pytf.convert.scripts.keras_layers import Recorder
 
 _MISSING = re.compile(
     r"(?:Could not locate \w+|Unknown [\w ]+:|Cannot deserialize object of type) \W?([\w>]+)"
 )
+# How many of these layers' weights, counted from the first, are kernels that Theano flips
+_FLIPPED_BY_THEANO = {"Conv1D": 1, "Conv2D": 1, "Conv3D": 1, "Conv2DTranspose": 1, "ConvLSTM2D": 2}
 
 
-def _load(keras: Any, file: Path, trusted: bool) -> Any:
+def _load(keras: Any, file: str, trusted: bool) -> Any:
     try:
-        return keras.models.load_model(str(file), compile=False, safe_mode=not trusted)
+        # `compile=False` does not reach inner models, whose losses nothing has checked.
+        with mock.patch.object(keras.Model, "compile_from_config"):
+            return keras.models.load_model(file, compile=False, safe_mode=not trusted)
     except (TypeError, ValueError) as problem:
         if missing := _MISSING.findall(str(problem)):
             raise missing_class(missing[-1]) from None
@@ -30,17 +39,32 @@ def _input_structure(model: Any) -> Any:
     return getattr(model, "input", model.inputs[0])
 
 
-def _as_argument(key: str) -> str:
-    return re.sub(r"^(?=[^A-Za-z])", "input_", re.sub(r"\W", "_", key, flags=re.ASCII))
+def _flip_kernels(model: Any) -> None:
+    """Theano convolves where TensorFlow correlates."""
+    for layer in model._flatten_layers():
+        if count := _FLIPPED_BY_THEANO.get(type(layer).__name__):
+            for kernel in layer.weights[:count]:
+                kernel.assign(tf.reverse(kernel, list(range(len(kernel.shape) - 2))))
 
 
-def convert(folder: Path, file: str, suffix: str, library: str, trusted: bool) -> None:
+def _as_arguments(keys: list[str]) -> list[str]:
+    """Names fit for TensorFlow's arguments: ASCII identifiers that differ in more than case."""
+    names: list[str] = []
+    for key in keys:
+        name = re.sub(r"^(?![A-Za-z])", "input_", re.sub(r"\W", "_", key, flags=re.ASCII))
+        while keyword.iskeyword(name) or name.lower() in map(str.lower, names):
+            name += "_"
+        names.append(name)
+    return names
+
+
+def convert(
+    folder: Path, file: str, library: str, trusted: bool, is_from_theano: bool = False
+) -> None:
     keras = importlib.import_module(library)
-    # Keras goes by the suffix, in lower case.
-    link = folder / f"source{suffix}"
-    link.symlink_to(file)
-    model = _load(keras, link, trusted)
-    link.unlink()
+    model = _load(keras, file, trusted)
+    if is_from_theano:
+        _flip_kernels(model)
     if not getattr(model, "inputs", None):
         raise InvalidArgumentError(
             "it does not say what input it takes; call the model once, then run "
@@ -52,34 +76,41 @@ def convert(folder: Path, file: str, suffix: str, library: str, trusted: bool) -
     if isinstance(structure, dict) and len(structure) == len(tensors):
         keys = sorted(structure)
     output_keys: list[str] = []
+    recorder, arguments = Recorder(keras), _as_arguments(keys)
 
     def serve(*inputs: Any) -> dict[str, Any]:
-        result = model(tf.nest.pack_sequence_as(structure, list(inputs)), training=False)
+        with recorder.recording(model):
+            result = model(tf.nest.pack_sequence_as(structure, list(inputs)), training=False)
         if not (isinstance(result, dict) and all(map(tf.is_tensor, result.values()))):
             result = {f"output_{k}": tensor for k, tensor in enumerate(tf.nest.flatten(result))}
         output_keys[:] = result
         return dict(result)
 
     specs = [
-        tf.TensorSpec(tensor.shape, tensor.dtype, _as_argument(key))
-        for key, tensor in zip(keys, tensors, strict=True)
+        tf.TensorSpec(tensor.shape, tensor.dtype, name)
+        for name, tensor in zip(arguments, tensors, strict=True)
     ]
     archive = keras.export.ExportArchive()
     archive.track(model)
     archive.add_endpoint("serving_default", serve, input_signature=specs)
     archive.write_out(str(folder / "model"))
-    _record_keys(folder / "model" / "saved_model.pb", keys, output_keys)
+    records = {
+        "pytf_input_order": keys,
+        "pytf_output_order": output_keys,
+        recorded_layers.COLLECTION: [json.dumps(recorder.paths())],
+    }
+    _amend(folder / "model" / "saved_model.pb", dict(zip(keys, arguments, strict=True)), records)
 
 
-def _record_keys(file: Path, input_keys: list[str], output_keys: list[str]) -> None:
-    """TensorFlow respells keys that are no identifiers, and keeps no order."""
+def _amend(file: Path, arguments: dict[str, str], records: dict[str, list[str]]) -> None:
+    """Give the inputs their own keys back, and add what a SavedModel does not record."""
     saved = saved_model_pb2.SavedModel.FromString(file.read_bytes())
     meta_graph = saved.meta_graphs[0]
     inputs = meta_graph.signature_def["serving_default"].inputs
-    for key in set(input_keys) - set(inputs):
-        spelled = next(name for name in inputs if name.lower() == _as_argument(key).lower())
-        inputs[key].CopyFrom(inputs[spelled])
-        del inputs[spelled]
-    for name, keys in {"pytf_input_order": input_keys, "pytf_output_order": output_keys}.items():
-        meta_graph.collection_def[name].bytes_list.value.extend(key.encode() for key in keys)
+    spelled = {name.lower(): info.SerializeToString() for name, info in inputs.items()}
+    inputs.clear()
+    for key, argument in arguments.items():
+        inputs[key].ParseFromString(spelled[argument.lower()])
+    for name, texts in records.items():
+        meta_graph.collection_def[name].bytes_list.value.extend(text.encode() for text in texts)
     file.write_bytes(saved.SerializeToString())

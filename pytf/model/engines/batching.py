@@ -1,9 +1,14 @@
 """Concurrent calls merged into one run by TensorFlow's BatchFunction."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from pytf.base.errors import Error, InvalidArgumentError, listed
 from pytf.binding.tensors import Array
+from pytf.model.independence import PROBE_ROWS, RowCheck
 from pytf.model.subject import Subject
 from pytf.runtime import function, graphdefs
 from pytf.runtime.graph_core import Endpoint
@@ -31,7 +36,7 @@ class BatchingEngine:
     name = "tensorflow"
 
     def __init__(self, subject: Subject, most_rows: int, seconds: float) -> None:
-        if stateful := subject.stateful_ops():
+        if stateful := subject.effects.all:
             raise InvalidArgumentError(
                 f"MaxBatchSize needs a model without state or randomness, not {listed(stateful)}"
             )
@@ -40,7 +45,11 @@ class BatchingEngine:
             if port.parts or port.shape == () or (port.shape and port.shape[0] is not None):
                 raise InvalidArgumentError(f"MaxBatchSize needs a free batch axis on '{port.key}'")
         self._subject, self._most_rows = subject, most_rows
+        self._check = RowCheck("MaxBatchSize", subject.signature.outputs, subject.effects)
+        self._proved_revision: int | None = None
+        self._earlier: Sequence[Array] = ()
         graph, direct = subject.graph, subject.plan
+        self._run_alone = functools.partial(subject.core.run, direct)
         inputs = [graph.endpoint(name) for name in dict.fromkeys(direct.feeds)]
         outputs = [graph.endpoint(name) for name in direct.fetches]
         captured = _captured(subject)
@@ -57,13 +66,34 @@ class BatchingEngine:
             Tout={"list": {"type": [output.dtype.code for output in outputs]}},
         )
         self._plan = Plan(graph, direct.feeds, [f"{call}:{index}" for index in range(len(outputs))])
+        self._probe_early()
+
+    def _probe_early(self) -> None:
+        """Where the signature is enough to make up an input, a refusal need not wait for a call."""
+        slots = self._subject.slots
+        shapes: list[Any] = [(1, *slot.shape[1:]) if slot.shape else (None,) for slot in slots]
+        if all(slot.dtype.is_float for slot in slots) and not any(None in s for s in shapes):
+            self._is_proved([np.ones(s, t.dtype.numpy) for s, t in zip(shapes, slots, strict=True)])
+
+    def _is_proved(self, arrays: Sequence[Array]) -> bool:
+        """Whether each row's result is known to be its own. Raises if it is known not to be."""
+        subject = self._subject
+        if self._proved_revision != (revision := subject.revision()):
+            # A call may have only one row, and no other to vary it with but the last call's.
+            earlier, self._earlier = self._earlier, [np.array(array[:1]) for array in arrays]
+            if [a.shape[1:] for a in earlier] == [a.shape[1:] for a in arrays]:
+                arrays = [np.concatenate(pair) for pair in zip(earlier, arrays, strict=True)]
+            rows = np.arange(PROBE_ROWS) % len(arrays[0])
+            if self._check.probe([array[rows] for array in arrays], self._run_alone):
+                self._proved_revision = revision
+        return self._proved_revision == revision
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
-        core = self._subject.session._core
+        core = self._subject.core
         rows = {array.shape[:1] for array in arrays}
-        if len(rows) == 1 and (0,) < rows.pop() < (self._most_rows,):
+        if len(rows) == 1 and (0,) < rows.pop() < (self._most_rows,) and self._is_proved(arrays):
             try:
                 return core.run(self._plan, arrays)
             except Error:
                 pass  # The fault may be another caller's; alone, each gets its own outcome.
-        return core.run(self._subject.plan, arrays)
+        return self._run_alone(arrays)

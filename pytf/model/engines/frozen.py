@@ -5,7 +5,6 @@ from pytf.model.engines.source import Source
 from pytf.model.engines.tensorflow import threadings
 from pytf.runtime.graph_core import GraphCore
 from pytf.runtime.plan import Plan
-from pytf.runtime.session import TF_Session
 from pytf.runtime.session_core import SessionCore
 
 
@@ -13,4 +12,4 @@ def variants(source: Source) -> Variants:
     graph = GraphCore()
     graph.import_def(source.frozen)
     plan = Plan(graph, source.subject.flat_inputs(), source.subject.flat_outputs())
-    return threadings(TF_Session._of(SessionCore(graph, source.config)), plan, "frozen")
+    return threadings(SessionCore(graph, source.config), plan, "frozen")

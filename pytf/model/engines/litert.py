@@ -1,8 +1,10 @@
 """LiteRT, the only engine for .tflite files."""
 
+import contextlib
+import functools
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,10 @@ from pytf.base.errors import DataLossError, Error, InvalidArgumentError, Unimple
 from pytf.binding import dtypes, library
 from pytf.binding.status import missing_op
 from pytf.binding.tensors import Array, row_major
-from pytf.model import signature
+from pytf.model import ordering, signature
+from pytf.model.engines import litert_state
 from pytf.model.signature import Port, Signature
+from pytf.runtime.effects import Effects
 
 Details = dict[str, Any]
 
@@ -27,6 +31,16 @@ def _error(problem: Exception) -> Error:
     if missing := re.search(r"unresolved custom op: (\w+)|\((Flex\w+)\)", text):
         return UnimplementedError(missing_op(missing[1] or missing[2].removeprefix("Flex")))
     return InvalidArgumentError(text[:400])
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RuntimeError, TypeError, SystemError) as problem:
+        if "op" in str(problem).lower().split():
+            raise _error(problem) from None
+        raise DataLossError("it is no whole LiteRT model: damaged or cut short?") from None
 
 
 def _is_quantized(details: Details) -> bool:
@@ -68,43 +82,40 @@ def _dequantized(array: Array, details: Details) -> Array:
 class LiteRtFile:
     def __init__(self, content: bytes, threads: int | None) -> None:
         installation.require_extra("litert", "a .tflite file")
-        self.content = content
+        self.content, self._threads = content, threads or None
+        self.interpreter = self.new_interpreter()
+        with _reading():
+            self.signature_names = ordering.natural_order(self.interpreter.get_signature_list())
+
+    @functools.cached_property
+    def effects(self) -> Effects:
+        return litert_state.effects(self.content)
+
+    def new_interpreter(self) -> Any:
         with library.silenced():
             from ai_edge_litert.interpreter import Interpreter
 
-            try:
-                self.interpreter = Interpreter(model_content=content, num_threads=threads or None)
-            except (ValueError, RuntimeError) as problem:
-                if "op" in str(problem).lower().split():
-                    raise _error(problem) from None
-                raise DataLossError("it is no whole LiteRT model: damaged or cut short?") from None
-        self.signature_names = signature.natural_order(self.interpreter.get_signature_list())
+            with _reading():
+                return Interpreter(model_content=self.content, num_threads=self._threads)
 
     def details(self, name: str) -> tuple[dict[str, Details], dict[str, Details]]:
-        """A signature's inputs and outputs by key, in the file's order."""
-        main = self.interpreter.get_input_details(), self.interpreter.get_output_details()
-        if not self.signature_names:
-            inputs, outputs = ({each["name"]: each for each in side} for side in main)
-            return inputs, outputs
-        runner = self.interpreter.get_signature_runner(name)
-        sides = []
-        for keyed, declared in zip(
-            (runner.get_input_details(), runner.get_output_details()), main, strict=True
-        ):
-            order = {each["name"]: position for position, each in enumerate(declared)}
-            keys = sorted(
-                signature.natural_order(keyed), key=lambda k: order.get(keyed[k]["name"], 0)
-            )
-            sides.append({key: keyed[key] for key in keys})
-        return sides[0], sides[1]
+        """A signature's inputs and outputs by key. LiteRT promises no order for them."""
+        with _reading():
+            if self.signature_names:
+                runner = self.interpreter.get_signature_runner(name)
+                return runner.get_input_details(), runner.get_output_details()
+            main = self.interpreter.get_input_details(), self.interpreter.get_output_details()
+        inputs, outputs = ({each["name"]: each for each in side} for side in main)
+        return inputs, outputs
 
     def signatures(self) -> dict[str, Signature]:
         found = {}
         for name in self.signature_names or [signature.DEFAULT]:
             inputs, outputs = (
-                [_port(*item) for item in side.items()] for side in self.details(name)
+                [_port(key, side[key]) for key in ordering.natural_order(side)]
+                for side in self.details(name)
             )
-            found[name] = Signature(name, inputs, outputs)
+            found[name] = Signature(name, inputs, outputs, is_order_known=False)
         return found
 
 
@@ -124,22 +135,37 @@ class LiteRtEngine:
             for p, details in zip(chosen.inputs, self._inputs, strict=True)
         ]
         self._lock = threading.Lock()
-        interpreter = file.interpreter
+        self._name = chosen.name
+        has_inner_graphs = file.interpreter.num_subgraphs() > 1
+        self._starts_afresh = has_inner_graphs and litert_state.has_inner_fused_state(file.content)
+        if self._starts_afresh and file.effects.on_state:
+            raise UnimplementedError(
+                "it has both variables and a fused recurrent op whose state LiteRT cannot reset"
+            )
+        self._start(file.interpreter)
+
+    def _start(self, interpreter: Any) -> None:
         try:
             with library.silenced():
                 interpreter.allocate_tensors()
-        except RuntimeError as problem:
+        except (RuntimeError, ValueError) as problem:
             raise _error(problem) from None
-        self._runner = (
-            interpreter.get_signature_runner(chosen.name) if file.signature_names else None
-        )
+        self._interpreter = interpreter
+        has_signatures = self.file.signature_names
+        self._runner = interpreter.get_signature_runner(self._name) if has_signatures else None
         self._sizes = [tuple(details["shape"]) for details in self._inputs]
 
     def _invoke(self, arrays: list[Array]) -> list[Array]:
+        # A fused recurrent op goes on from its last call, though the layer that it was made from
+        # did not. A stateful layer becomes variables of another kind, which this leaves alone.
+        if self._starts_afresh:
+            self._start(self.file.new_interpreter())
+        else:
+            self._interpreter.reset_all_variables()
+        interpreter = self._interpreter
         if self._runner:
             results = self._runner(**dict(zip(self._keys[0], arrays, strict=True)))
             return [results[key] for key in self._keys[1]]
-        interpreter = self.file.interpreter
         sizes = [array.shape for array in arrays]
         if sizes != self._sizes:
             self._sizes = []

@@ -13,6 +13,7 @@ from pytf.base.errors import UnimplementedError
 from pytf.binding import dtypes, library
 from pytf.binding.tensors import Array, row_major
 from pytf.convert.cache import Entry
+from pytf.model.engines import safeguards
 from pytf.model.engines.base import Variants
 from pytf.model.engines.source import Source
 
@@ -37,7 +38,7 @@ class OnnxEngine:
     name = "onnx"
 
     def __init__(self, file: Path, inputs: list[str], outputs: list[str], threads: int) -> None:
-        self._inputs, self._outputs = inputs, outputs
+        self._inputs, self._outputs = inputs, [*outputs, safeguards.IS_SAFE]
         options = runtime().SessionOptions()
         options.log_severity_level = _FATAL_ONLY
         options.intra_op_num_threads = threads
@@ -53,9 +54,10 @@ class OnnxEngine:
         try:
             pairs = zip(self._inputs, arrays, strict=True)
             feeds = {name: row_major(array) for name, array in pairs if name in self._used}
-            return [np.asarray(result) for result in self._session.run(self._outputs, feeds)]
+            results = [np.asarray(result) for result in self._session.run(self._outputs, feeds)]
         except Exception as problem:
             raise _refusal(problem) from None
+        return safeguards.checked(results)
 
 
 def variants(source: Source) -> Variants:
@@ -69,9 +71,9 @@ def variants(source: Source) -> Variants:
         lambda draft: source.convert(
             "to_onnx",
             draft,
-            source.with_whole_loops().SerializeToString(),
+            source.safeguarded("onnx").SerializeToString(),
             inputs=inputs,
-            outputs=outputs,
+            outputs=[*outputs, safeguards.IS_SAFE],
         )
     )
     threads = source.config.intra_op_parallelism_threads

@@ -8,19 +8,21 @@ from pytf.binding import dtypes, protos, tensors
 from pytf.binding.protos import Message
 from pytf.convert import runner
 from pytf.convert.cache import Entry, digest
+from pytf.model.engines import safeguards
 from pytf.model.subject import Subject
 from pytf.runtime import graphdefs
+from pytf.runtime.variables import Variables
 
 
 class Source:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        core = subject.session._core
-        core.watched = True
-        self.revision, self.config = core.revision, core.config
-        self._flat = subject.flat_graph()
+        self.revision, self.config = subject.revision(), subject.core.config
+        flat = subject.flat_graph()
+        ends = subject.flat_outputs() + subject.flat_inputs()
+        self._flat = graphdefs.assembled(graphdefs.needed_for(flat, ends), flat)
         self._variables = [n.name for n in self._flat.node if n.op in graphdefs.VARIABLE_OPS]
-        weights = subject.session._variables.read(self._variables)
+        weights = Variables(subject.core).read(self._variables)
         for name, value in zip(self._variables, weights, strict=True):
             dtype = dtypes.from_numpy(value.dtype)
             node = self._flat.node.add(name=f"{name}/pytf.value", op="Const")
@@ -42,12 +44,8 @@ class Source:
             raise type(self._frozen_or_error)(self._frozen_or_error.reason)
         return self._frozen_or_error
 
-    def with_whole_loops(self) -> Message:
-        """The frozen graph, with loops that TensorFlow will not break up into Switch and Merge."""
-        graph_def = graphdefs.assembled(self.frozen.node, self.frozen)
-        for node in graphdefs.with_bodies(graph_def.node, graph_def.library):
-            graphdefs.drop_attrs(node, "_lower_using_switch_merge")
-        return graph_def
+    def safeguarded(self, engine: str) -> Message:
+        return safeguards.safeguarded(self.frozen, engine, self.subject.flat_inputs())
 
     @functools.cached_property
     def _frozen_or_error(self) -> Message | Error:

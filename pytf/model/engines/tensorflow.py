@@ -7,8 +7,7 @@ from pytf.binding.capi import Owned
 from pytf.binding.tensors import Array
 from pytf.model.engines.base import Variants
 from pytf.runtime.plan import Plan
-from pytf.runtime.session import TF_Session
-from pytf.runtime.session_core import run_options
+from pytf.runtime.session_core import SessionCore, run_options
 
 if TYPE_CHECKING:
     from pytf.model.engines.source import Source
@@ -17,23 +16,23 @@ if TYPE_CHECKING:
 class SessionEngine:
     def __init__(
         self,
-        session: TF_Session,
+        core: SessionCore,
         plan: Plan,
         options: Owned | None = None,
         name: str = "tensorflow",
     ) -> None:
-        self._session, self._plan, self._options, self.name = session, plan, options, name
+        self._core, self._plan, self._options, self.name = core, plan, options, name
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
-        return self._session._core.run(self._plan, arrays, self._options)
+        return self._core.run(self._plan, arrays, self._options)
 
 
-def threadings(session: TF_Session, plan: Plan, name: str) -> Variants:
+def threadings(core: SessionCore, plan: Plan, name: str) -> Variants:
     return {
-        "ops in turn": lambda: SessionEngine(session, plan, run_options(in_caller=True), name),
-        "ops side by side": lambda: SessionEngine(session, plan, run_options(), name),
+        "ops in turn": lambda: SessionEngine(core, plan, run_options(in_caller=True), name),
+        "ops side by side": lambda: SessionEngine(core, plan, run_options(), name),
     }
 
 
 def variants(source: "Source") -> Variants:
-    return threadings(source.subject.session, source.subject.plan, "tensorflow")
+    return threadings(source.subject.core, source.subject.plan, "tensorflow")

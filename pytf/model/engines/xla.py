@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pytf.base.errors import ResourceExhaustedError
 from pytf.binding.tensors import Array
+from pytf.model.engines import safeguards
 from pytf.model.engines.base import Variants
 from pytf.model.engines.source import Source
 from pytf.runtime import function
@@ -20,10 +21,10 @@ class XlaEngine:
 
     def __init__(self, source: Source) -> None:
         graph = GraphCore()
-        graph.import_def(source.with_whole_loops())
+        graph.import_def(source.safeguarded("xla"))
         feeds = source.subject.flat_inputs()
         inputs = [graph.endpoint(name) for name in feeds]
-        outputs = [graph.endpoint(name) for name in source.subject.flat_outputs()]
+        outputs = list(map(graph.endpoint, [*source.subject.flat_outputs(), safeguards.IS_SAFE]))
         definition = function.extract(graph, "compiled", inputs, outputs)
         definition.holder.library.function[-1].attr["_XlaMustCompile"].b = True
         graph.import_def(definition.holder)
@@ -43,7 +44,7 @@ class XlaEngine:
         if sizes not in self._compiled and len(self._compiled) == _MOST_SHAPES:
             raise ResourceExhaustedError(f"XLA has already compiled {_MOST_SHAPES} shapes")
         self._compiled.add(sizes)
-        return self._core.run(self._plan, arrays)
+        return safeguards.checked(self._core.run(self._plan, arrays))
 
 
 def variants(source: Source) -> Variants:
