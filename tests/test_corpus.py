@@ -79,7 +79,7 @@ def test_from_python(folder):
 
 
 @each_model
-def test_gradients_against_finite_differences(folder):
+def test_gradients_against_finite_differences(folder, quick_converters):
     case = max(
         json.loads((folder / "cases.json").read_text()),
         key=lambda c: c.get("signature") == "serving_default",

@@ -4,6 +4,7 @@ from support import octave, refused
 
 import pytf
 
+pytestmark = pytest.mark.usefixtures("quick_converters")
 random = np.random.default_rng(0)
 
 
@@ -162,3 +163,9 @@ def test_the_same_from_octave(zoo, tmp_path):
     """,
         cwd=tmp_path,
     )
+
+
+def test_a_custom_gradient_of_an_inner_functions_result(tf, saved):
+    inner = tf.function(lambda x: (x + 1, 2 * x))
+    model = pytf.TFModel(saved(lambda x: tf.nn.silu(inner(x)[1]), tf.TensorSpec([None, 1])))
+    assert model.gradient(0)[0] == 1

@@ -8,6 +8,7 @@ import pytf
 from pytf.convert import cache
 from pytf.model import optimizing
 
+pytestmark = pytest.mark.usefixtures("quick_converters")
 x = np.random.default_rng(0).normal(size=(3, 4, 3)).astype("float32")
 
 
@@ -90,7 +91,7 @@ def test_the_same_from_octave(zoo):
 
 
 @pytest.mark.parametrize("engine", ["frozen", "xla", "onnx"])
-def test_engines_agree_away_from_the_first_input(tf, saved, quick_converters, engine):
+def test_engines_agree_away_from_the_first_input(tf, saved, engine):
     def settled(function, *ordinary):
         specs = [tf.TensorSpec([None], a.dtype, f"x{k}") for k, a in enumerate(ordinary)]
         model = pytf.TFModel(saved(function, *specs), engine=engine)
@@ -116,7 +117,7 @@ def test_engines_agree_away_from_the_first_input(tf, saved, quick_converters, en
             look_up([index])
 
 
-def test_an_op_that_is_not_known_to_agree_is_left_to_tensorflow(tf, saved, quick_converters):
+def test_an_op_that_is_not_known_to_agree_is_left_to_tensorflow(tf, saved):
     folder = saved(lambda x: tf.math.top_k(x, 2).indices, tf.TensorSpec([None, 3]))
     assert pytf.TFModel(folder).optimize([1, 2, 3]).count("TopKV2 is not known to agree") == 2
     folder = saved(lambda x: x[tf.cast(x[0], "int32")], tf.TensorSpec([None]))
@@ -124,9 +125,7 @@ def test_an_op_that_is_not_known_to_agree_is_left_to_tensorflow(tf, saved, quick
         pytf.TFModel(folder, engine="xla")
 
 
-def test_a_cached_choice_is_checked_on_each_new_sample(
-    tf, saved, quick_converters, tmp_path, monkeypatch
-):
+def test_a_cached_choice_is_checked_on_each_new_sample(tf, saved, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTF_CACHE", str(tmp_path / "cache"))
     folder = saved(lambda x, y: x // y, *(tf.TensorSpec([None], "int32", name) for name in "xy"))
     pytf.TFModel(folder).optimize([7], [2])

@@ -18,7 +18,7 @@ import pytf
 REASONS = {
     "by position": ("order of its inputs|takes shape", "frozen tflite"),
     "activations": ("is ambiguous|no layer", "export keras2 frozen"),
-    "BatchSize": ("without state", "keras h5 export keras2 tflite"),
+    "BatchSize": ("without state|has the shape", "keras h5 export keras2 tflite"),
     "xla": (
         "it has state|not known to agree|out of a check's reach",
         "keras h5 export keras2 frozen",
@@ -84,7 +84,7 @@ class Trial:
                 said := re.search(pattern, str(error))
             ):
                 raise AssertionError(f"{name} of {self.kind} is refused: {error}") from None
-            assert self.made.has_state or "state" not in said[0]
+            assert self.made.has_state or not (name == "BatchSize" or "state" in said[0])
             self.outcomes[f"{name}: refused, {said[0]}"] += 1
         except AssertionError as problem:
             raise AssertionError(f"{name} of {self.kind} is wrong: {problem}") from None

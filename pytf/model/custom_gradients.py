@@ -14,11 +14,19 @@ def _use(
     """How to call the gradient's function for one node; None if its captures cannot be found."""
     kind = node.attr[_MARK].s
     bodies = (n for f in meta_graph.graph_def.library.function for n in f.node_def)
-    originals = [n.name for n in bodies if _MARK in n.attr and n.attr[_MARK].s == kind]
-    prefix = min((node.name.removesuffix(name) for name in originals), key=len, default="")
+    originals = [n for n in bodies if _MARK in n.attr and n.attr[_MARK].s == kind]
+    prefix = min((node.name.removesuffix(n.name) for n in originals), key=len, default="")
+    # The result of a call has another name once the call is inlined. The node's inputs show which.
+    inlined = {
+        f"{prefix}{before.replace(':output:', ':')}": graphdefs.canonical(after)
+        for original in originals
+        if prefix + original.name == node.name
+        for before, after in zip(original.input, node.input, strict=False)
+    }
     objects = meta_graph.object_graph_def
     saved = objects.concrete_functions[function.signature.name]
     captures = [prefix + objects.nodes[index].captured_tensor.name for index in saved.bound_inputs]
+    captures = [inlined.get(tensor, tensor) for tensor in captures]
     if not all(graphdefs.node_name(tensor) in names for tensor in captures):
         return None
     structure = saved.output_signature
@@ -39,7 +47,7 @@ def bind(flat: Message, meta_graph: Message) -> dict[str, dict[str, Any]]:
     library = meta_graph.graph_def.library
     functions = {function.signature.name: function for function in library.function}
     saved = {g.registered_op_type: functions[g.gradient_func] for g in library.registered_gradients}
-    names = {node.name for node in flat.node}
+    names = {node.name for node in flat.node if node.op != "NoOp"}
     uses: dict[str, dict[str, Any]] = {}
     for node in graphdefs.with_bodies(flat.node, flat.library):
         kind = node.attr[_MARK].s.decode() if _MARK in node.attr else ""

@@ -78,5 +78,6 @@ class Plan:
         if self._changes_state is None:
             graph_def = graph.graph_def()
             nodes = graphdefs.needed_for(graph_def, self.ends(), self.feeds)
-            self._changes_state = bool(effects.of_nodes(nodes, graph_def.library).on_state)
+            found = effects.of_nodes(nodes, graph_def.library)
+            self._changes_state = bool(found.on_state or found.outside)
         return self._changes_state
