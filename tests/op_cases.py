@@ -211,6 +211,7 @@ indices = with_indices((4, 3), [2, 0], [3, 0], [4, 1], [-1, 0], [-5, 0], [2**31 
 add("GatherV2", lambda x, k: tf.gather(x, k), indices)
 add("GatherV2", lambda x, k: tf.gather(x, k, axis=-1), indices)
 add("GatherV2", lambda x, k: tf.gather(x[:2], k, axis=1, batch_dims=1), indices)
+add("Pow", lambda x: x**0.5, each_value(1))
 add("OneHot", lambda x, k: x[0, 1] * tf.one_hot(k, 4), indices)
 
 

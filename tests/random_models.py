@@ -36,6 +36,9 @@ class RandomModel:
         self.keys = self._dice.sample(
             ["z", "a", "m", "x_10", "x_2"], self._dice.choice([1, 2, 2, 3])
         )
+        # Where a file records no order, numbers decide, so those keep to theirs.
+        numbered = iter(["x_2", "x_10"])
+        self.keys = [next(numbered) if "_" in key else key for key in self.keys]
         inputs = [self._input(key) for key in self.keys]
         ends = [self._branch(tensor) for tensor in inputs]
         outputs = self._outputs(self._joined(ends))

@@ -182,5 +182,5 @@ def test_models_that_stock_tensorflow_refuses():
     boosted = pytf.TFModel(model_in(CARE / "tfx_taxi_transform_tf1_boosted"), tags="transform")
     with refused("op 'BoostedTreesBucketize' is not in this TensorFlow"):
         boosted.predict(
-            *([["a"]] if port.type == "TF_STRING" else [[1]] for port in boosted.inputs)
+            {p.key: [["a"]] if p.type == "TF_STRING" else [[1]] for p in boosted.inputs}
         )

@@ -140,3 +140,22 @@ def test_a_cached_choice_is_checked_on_each_new_sample(tf, saved, tmp_path, monk
     assert model.optimize([9], [2]).startswith("Engine: onnx")
     assert "onnx" not in model.optimize([-7], [2]).partition("\n")[0]
     assert model.predict([-7], [2]) == -4
+
+
+@pytest.mark.parametrize("engine", ["xla", "onnx"])
+def test_a_slice_past_the_end_of_a_smaller_batch_is_an_error(tf, saved, engine):
+    for function in (lambda x: x[3][None], lambda x: tf.slice(x, [1], [3])):
+        model = pytf.TFModel(saved(function, tf.TensorSpec([None])), engine=engine)
+        assert model.predict(np.arange(5))[-1] == model.predict(np.arange(5))[-1] == 3
+        with refused("out of bounds|Expected size"):
+            model.predict([1, 2])
+
+
+@pytest.mark.parametrize("engine", ["xla", "onnx"])
+def test_ops_whose_types_are_saved_by_default(tf, saved, engine):
+    def pooled(k):
+        return tf.nn.max_pool2d(tf.one_hot(k, 3)[..., None], 2, 1, "VALID")
+
+    model = pytf.TFModel(saved(pooled, tf.TensorSpec([None, 2], "int64")), engine=engine)
+    for _ in range(2):
+        assert model.predict([0, 0]).ravel().tolist() == [1, 0]

@@ -96,3 +96,10 @@ def test_closing_a_models_session_leaves_the_model_whole():
         session.set_variable("offset", [0, 0, 0])
     assert model.predict([1, 1, 1]).tolist() == [model.session.get_variable("scale").tolist()]
     assert model.activations([1, 1, 1], "shifted").tolist() == [[2, 3, 4]]
+
+
+def test_a_layer_with_a_slash_in_its_name(tf_keras, tmp_path):
+    stock = tf_keras.Sequential([tf_keras.Input([2]), tf_keras.layers.Dense(2, name="block/dense")])
+    model = opened(stock, tmp_path / "model.h5")
+    for result in model.activations([1, 2], [*model.layers(), "block/dense/BiasAdd"]):
+        np.testing.assert_array_equal(result, model.predict([1, 2]))

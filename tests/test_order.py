@@ -1,5 +1,6 @@
 """One rule gives the order of inputs and outputs in every format."""
 
+import collections
 import pickle
 import sys
 
@@ -99,3 +100,25 @@ def test_numbered_keys_have_one_order_however_they_come(numbers, form):
     keys = [form.format(number) for number in numbers]
     assert ordering.ordered(keys, [keys[1:]]) == ([form.format(k) for k in range(15)], False)
     assert ordering.ordered(sorted(keys), [[], keys]) == (keys, True)
+
+
+def test_nested_and_named_outputs(tf, tf_keras, saved, tmp_path):
+    x = tf_keras.Input([1])
+    z, a, m = (tf_keras.layers.Rescaling(k, name=name)(x) for k, name in enumerate("zam"))
+    tf_keras.Model(x, [z, [a, m, a]]).save(tmp_path / "nested")
+    assert pytf.TFModel(tmp_path / "nested").predict(1) == (0, 1, 2, 1)
+    pair = collections.namedtuple("pair", ["z", "a"])
+    assert pytf.TFModel(saved(lambda x: pair(x, -x), tf.TensorSpec([]))).predict(1) == (1, -1)
+
+
+def test_a_function_that_is_saved_only_as_a_signature(tf, tmp_path):
+    def opened(function):
+        concrete = tf.function(function).get_concrete_function(
+            z=tf.TensorSpec([]), a=tf.TensorSpec([])
+        )
+        tf.saved_model.save(tf.Module(), tmp_path, signatures=concrete)
+        return pytf.TFModel(tmp_path)
+
+    assert opened(lambda z, a: z - a).predict(5, 2) == 3
+    with refused("order of its inputs"):
+        opened(lambda *, z, a: z - a).predict(5, 2)

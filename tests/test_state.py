@@ -127,6 +127,15 @@ MIXING = {
     "running sum": lambda tf, x: tf.cumsum(x),
     "count": lambda tf, x: x / tf.cast(tf.shape(x)[0], x.dtype),
     "place": lambda tf, x: x + tf.cast(tf.range(tf.shape(x)[0]), x.dtype)[:, None],
+    "place, on large values": lambda tf, x: (
+        300 + x + tf.cast(tf.range(tf.shape(x)[0]), x.dtype)[:, None]
+    ),
+    "lag": lambda tf, x: x - tf.pad(x, [[3, 0], [0, 0]])[:-3],
+    "neighbours": lambda tf, x: tf.math.top_k(x @ tf.transpose(x), 3).values,
+    "pairs": lambda tf, x: tf.repeat(tf.reduce_mean(tf.reshape(x, [-1, 2, 3]), 1), 2, 0),
+    "with faint noise": lambda tf, x: (
+        tf.tanh(x - tf.reduce_mean(x, 0)) + 1e-6 * tf.random.uniform(tf.shape(x))
+    ),
     "with noise": lambda tf, x: x - tf.reduce_mean(x, 0) + tf.random.uniform(tf.shape(x)),
 }
 
@@ -158,6 +167,16 @@ def test_mixing_in_integers_strings_sparse_matrices_and_tflite(tf, saved):
             pytf.TFModel(path).predict(x, batch_size=2)
     with refused("mixes the rows"):
         pytf.TFModel(whole, max_batch_size=8).predict([5])
+
+
+def test_a_switch_that_turns_mixing_on_is_probed_again(tf, saved):
+    specs = tf.TensorSpec([None, 3]), tf.TensorSpec([], "bool")
+    model = pytf.TFModel(
+        saved(lambda x, on: tf.cond(on, lambda: x - tf.reduce_mean(x, 0), lambda: x), *specs)
+    )
+    assert model.predict(np.ones((4, 3)), False, batch_size=2).all()
+    with refused("mixes the rows"):
+        model.predict(np.ones((4, 3)), True, batch_size=2)
 
 
 def test_new_weights_are_probed_again(tf, saved):

@@ -130,6 +130,12 @@ def test_an_ordinary_file_with_op_layers_and_a_compiled_part_opens(tf, any_keras
             ),
         ]
     )
+    if not is_keras3:
+        inner.add(
+            any_keras.layers.Dense(
+                2, None, True, tf.random_normal_initializer(), tf.constant_initializer(1)
+            )
+        )
     inner.compile("adam", "mse")
     x = any_keras.Input([3])
     y = inner(x)

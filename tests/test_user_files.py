@@ -61,13 +61,28 @@ def test_overwriting_spares_what_a_link_leads_to(zoo, load, tmp_path):
     assert pytf.TFModel(tmp_path / "linked").predict([1, 2, 3]).shape == (1, 2)
 
 
-def test_a_save_that_fails_midway_leaves_the_old_model(project, load):
-    before = contents(project)
-    (project / "variables" / "variables.index").unlink()
-    (project / "variables" / "variables.index").mkdir()
-    with refused("variables.index"):
-        load("counter").save(project, overwrite=True)
-    assert contents(project) == {k: v for k, v in before.items() if not k.endswith(".index")}
+def test_a_save_that_fails_midway_leaves_the_old_model(zoo, load, tmp_path):
+    folder = Path(shutil.copytree(zoo / "counter", tmp_path / "model"))
+    (folder / "assets").rmdir()
+    (folder / "assets").write_text("a file, where the new model needs a folder")
+    before = contents(folder)
+    with refused("assets"):
+        load("vocabulary").save(folder, overwrite=True)
+    assert contents(folder) == before
+
+
+def test_overwriting_never_replaces_a_file_that_the_old_model_does_not_use(zoo, project, tmp_path):
+    model = pytf.TFModel(project)
+    (project / "assets" / "notes.txt").write_text("edited")
+    model.save(project, overwrite=True)
+    assert contents(project)["assets/notes.txt"] == b"edited"
+    other = Path(shutil.copytree(zoo / "counter", tmp_path / "other"))
+    (other / "assets").mkdir(exist_ok=True)
+    (other / "assets" / "words.txt").write_text("mine")
+    before = contents(other)
+    with refused("words.txt', which another file has"):
+        model.save(other, overwrite=True)
+    assert contents(other) == before
 
 
 @pytest.mark.parametrize("moves", [0, 2, 6])

@@ -67,7 +67,7 @@ function [values, has_values] = __pytf_call__ (name, count, args)
 
 endfunction
 
-## With no variables of its own, it shows none to "exist", "who" or "eval".
+## It has no named variables that "exist" or "eval" could take for the user's.
 function varargout = __pytf_feval__ (varargin)
 
   if (nargout)

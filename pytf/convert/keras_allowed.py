@@ -50,7 +50,7 @@ TYPE_SPECS = _any_of("(Ragged|Sparse)?TensorSpec")
 MODULES = _any_of(r"""
     builtins
     (tf_|tensorflow\.(python\.)?)?keras(\.src)?(\.(activations|constraints|dtype_policies|engine|initializers|layers|legacy\.layers|mixed_precision|models|ops|quantizers|regularizers)(\.\w+)*)?
-    tensorflow\.python\.ops\.(gen_)?(math_ops|nn_ops|nn_impl)
+    tensorflow\.python\.ops\.(gen_)?(init_ops(_v2)?|math_ops|nn_ops|nn_impl)
     tensorflow\.python\.(framework\.(tensor|tensor_spec|sparse_tensor)|ops\.ragged\.ragged_tensor)
 """)
 

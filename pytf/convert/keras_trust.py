@@ -77,8 +77,11 @@ def _check_object(item: dict[str, Any]) -> None:
     if kind in _CODE_CARRIERS:
         layer = kind.replace("__lambda__", "Lambda")
         raise _untrusted(f"its {layer} layer would run Python code as it loads")
+    is_library = str(module).partition(".")[0] in ("keras", "tf_keras", "tensorflow")
     if module and not _matches(allowed.MODULES, module):
-        raise missing_class(name[:80], f". To import '{module:.80}', pass {option('Trusted')}")
+        if is_library:
+            raise _untrusted(f"it uses '{module!s:.80}', which is not known only to compute")
+        raise missing_class(name[:80], f". To import '{module!s:.80}', pass {option('Trusted')}")
     if callee := _callee(kind, settings):
         if not _matches(callee[1], callee[0]):
             raise _untrusted(
@@ -88,7 +91,7 @@ def _check_object(item: dict[str, Any]) -> None:
         names.fullmatch(name)
         or (_matches(allowed.OPERATION_MODULES, module) and name.isidentifier() and name[0] != "_")
     ):
-        if module and module != "builtins":
+        if is_library:
             raise _untrusted(f"it uses '{name[:80]}', which is not known only to compute")
         raise missing_class(name[:80], f". If it is Keras's own, pass {option('Trusted')}")
     # Keras falls back on this name.

@@ -1,5 +1,6 @@
 """`BatchSize`: a large input run a few rows at a time."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,10 +10,9 @@ from pytf.arrays import shapes
 from pytf.arrays.values import as_array, is_sparse
 from pytf.base import caller
 from pytf.base.errors import InvalidArgumentError, listed
-from pytf.model.independence import PROBE_ROWS, RowCheck, check_rows, no_rows
+from pytf.model.independence import RowCheck, Traits, check_rows, no_rows
 from pytf.model.ports import Feed
 from pytf.model.signature import Port
-from pytf.runtime.effects import Effects
 
 # Gives the results of each chunk, in order.
 Runner = Callable[[Iterable[list[Feed]]], Iterable[list[Any]]]
@@ -20,6 +20,7 @@ Runner = Callable[[Iterable[list[Feed]]], Iterable[list[Any]]]
 Reference = Callable[[list[Feed]], list[Any]]
 
 _QUIET_SECONDS = 2
+_PROBE_ROWS, _PROBE_LARGE_ROWS, _LARGE_ROW_BYTES = 12, 3, 1 << 16
 
 
 def _leading(shape: shapes.Shape | None) -> int | None:
@@ -44,22 +45,31 @@ def _rows_of(feed: Feed, size: int) -> tuple[Any, bool]:
 def _probe(
     feeds: list[Feed], columns: list[tuple[Any, bool]], size: int, check: RowCheck, run: Reference
 ) -> bool:
-    """Probe the model with rows from all over the input."""
+    """Probe the model with rows from all over the input, and with two whole chunks that overlap."""
     with_rows = [position for position, (_, has_rows) in enumerate(columns) if has_rows]
-    any_size = all(_leading(feeds[k][1][0].shape) is None for k in with_rows)
     total = columns[with_rows[0]][0].shape[0]
-    rows = np.linspace(0, total - 1, PROBE_ROWS if any_size else size).astype(int)
-    sample = []
-    for position in with_rows:
-        port, slots, _ = feeds[position]
-        value = columns[position][0][rows]
-        sample.append(value if port.parts else slots[0].take(value, or_sample=True))
 
     def run_rows(values: list[Any]) -> list[Any]:
         given = dict(zip(with_rows, values, strict=True))
         return run([(p, s, given.get(k, columns[k][0])) for k, (p, s, _) in enumerate(feeds)])
 
-    return check.probe(sample, run_rows, any_size)
+    def sample(count: int) -> list[Any]:
+        """With the inputs' own types, so that the probe's changes suit those."""
+        rows = np.linspace(0, total - 1, count).astype(int)
+        pairs = ((feeds[position], columns[position][0][rows]) for position in with_rows)
+        return [
+            v if port.parts else slots[0].take(v, or_sample=True) for (port, slots, _), v in pairs
+        ]
+
+    if size > 1:
+        check.check_overlap([columns[k][0][: size + size // 2] for k in with_rows], size, run_rows)
+    # Large rows may be the very reason for a small BatchSize.
+    row_bytes = sum(getattr(columns[k][0], "nbytes", 0) for k in with_rows) // total
+    count = _PROBE_ROWS if row_bytes < _LARGE_ROW_BYTES else _PROBE_LARGE_ROWS
+    any_count = all(_leading(feeds[k][1][0].shape) is None for k in with_rows)
+    proof = check.probe(sample(min(count, total)), run_rows) if any_count else None
+    # The model takes only certain numbers of rows.
+    return bool(check.probe(sample(size), run_rows) if proof is None else proof)
 
 
 class Chunker:
@@ -67,16 +77,18 @@ class Chunker:
 
     def __init__(self, outputs: Sequence[Port], reference: Reference) -> None:
         self._outputs, self._reference = outputs, reference
-        self._proved_revision: int | None = None
+        self._proved_for: object = None
 
     def run(
-        self, feeds: list[Feed], size: int, run: Runner, effects: Effects, revision: int
+        self, feeds: list[Feed], size: int, run: Runner, traits: Traits, revision: int
     ) -> list[Any]:
         columns, total = _columns(feeds, self._outputs, size)
-        if total > size and self._proved_revision != revision:
-            check = RowCheck("BatchSize", self._outputs, effects)
+        # An input without rows may be a switch, such as "training", that turns mixing on.
+        setting = revision, [pickle.dumps(value) for value, has_rows in columns if not has_rows]
+        if total > size and self._proved_for != setting:
+            check = RowCheck("BatchSize", self._outputs, traits)
             if _probe(feeds, columns, size, check, self._reference):
-                self._proved_revision = revision
+                self._proved_for = setting
         starts = range(0, max(total, 1), size)
 
         def chunks() -> Iterator[list[Feed]]:

@@ -1,10 +1,11 @@
 """Whether a model treats each row of a batch alone, as splitting or merging batches needs.
 
-A probe runs a few rows, changes all but one of them, and looks at the result of that one.
+A probe runs some rows, changes a part of them, and looks at the results of the others.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,9 @@ from pytf.binding.tensors import Array
 from pytf.model.signature import Port
 from pytf.runtime.effects import Effects
 
-PROBE_ROWS = 3
-# Another batch size may take another kernel, which rounds differently, perhaps in 16 bits.
-_SHARE_BY_ROUNDING = 0.05
-# Against random noise, only a change that is out of all proportion can be seen.
+# At another place or in another batch, a row may meet another kernel, which rounds differently.
+_ROUNDING, _ROUNDING_IN_16_BITS = 1e-3, 0.05
+# How much larger the changed rows are made. More is needed to stand out against random noise.
 _GROWTH, _GROWTH_IF_RANDOM = 100, 1e8
 
 # From a value for each input that has rows, to the result for each output
@@ -58,20 +58,22 @@ def _other_values(value: Any, growth: float) -> list[Any]:
     return [rolled, np.zeros_like(value), more, less]
 
 
-def _with_row(others: Any, value: Any, row: int) -> Any:
+def _mixed(value: Any, others: Any, is_kept: Array) -> Any:
+    """The kept rows of `value`, and the rest from `others`."""
+    rows = np.arange(len(is_kept)) + len(is_kept) * ~is_kept
     if is_sparse(value):
         import scipy.sparse
 
-        return scipy.sparse.vstack([others[:row], value[[row]], others[row + 1 :]], format="csr")
-    return np.concatenate([others[:row], value[[row]], others[row + 1 :]])
+        return scipy.sparse.vstack([value, others], format="csr")[rows]
+    return np.concatenate([value, others])[rows]
 
 
-def _row(result: Any, row: int) -> Array:
+def _rows(result: Any, rows: Array) -> Array:
     if not is_sparse(result):
-        return result[[row]]
+        return result[rows]
     # A sparse result may be as wide as its widest row.
-    entries = result[[row]].tocoo()
-    return np.concatenate([entries.col, entries.data])
+    entries = result[rows].tocoo()
+    return np.concatenate([entries.row, entries.col, entries.data])
 
 
 def _largest(array: Array) -> float:
@@ -79,45 +81,65 @@ def _largest(array: Array) -> float:
     return float(sizes[np.isfinite(sizes)].max(initial=0))
 
 
+class Traits(NamedTuple):
+    """What a probe needs to know of a model."""
+
+    effects: Effects
+    may_use_16_bits: bool
+
+
 class RowCheck:
     """Refuses a model that has state or mixes rows. `purpose` names the option that asks."""
 
-    def __init__(self, purpose: str, outputs: Sequence[Port], effects: Effects) -> None:
-        if effects.on_state:
+    def __init__(self, purpose: str, outputs: Sequence[Port], traits: Traits) -> None:
+        if state := traits.effects.on_state:
             raise InvalidArgumentError(
                 f"{purpose} needs a model without state, as one row would change it for the next; "
-                f"this one has {listed(effects.on_state)}"
+                f"this one has {listed(state)}"
             )
-        self._purpose, self._outputs, self._is_random = purpose, outputs, bool(effects.random)
+        self._purpose, self._outputs = purpose, outputs
+        self._is_random = bool(traits.effects.random)
+        self._rounding = _ROUNDING_IN_16_BITS if traits.may_use_16_bits else _ROUNDING
 
-    def probe(self, values: list[Any], run: Run, any_size: bool = True) -> bool:
+    def probe(self, values: list[Any], run: Run) -> bool | None:
         """Raise if the rows of these values affect each other's results.
 
-        Returns whether that proves anything: it does not if no change of input changed any result.
+        Returns None if the model does not take the values. Otherwise it returns whether the probe
+        proves anything, which it does not if no change of input changed any result.
         """
-        rows = values[0].shape[0]
-        if rows < 2 or (first := self._tried(run, values)) is None:
-            return False
+        rows = np.arange(values[0].shape[0])
+        if len(rows) < 2 or (first := self._tried(run, values)) is None:
+            return None
+        noise = self._noise(run, values, first)
+        growth = _GROWTH_IF_RANDOM if self._is_random else _GROWTH
+        rolled, zeros, more, less = zip(*(_other_values(v, growth) for v in values), strict=True)
+        early, even = rows < len(rows) // 2, rows % 2 == 0
         is_proof = False
-        for changed, row in self._changes(values):
+        for others, is_kept in [
+            (more, early), (more, ~early), (less, early), (less, ~early),
+            (zeros, even), (rolled, ~even),
+        ]:  # fmt: skip
+            changed = [_mixed(*pair, is_kept) for pair in zip(values, others, strict=True)]
             if (results := self._tried(run, changed)) is not None:
-                self._compare(first, row, results, row, 0)
-                other = (row + 1) % rows
+                self._compare(first, rows[is_kept], results, rows[is_kept], noise)
                 is_proof |= any(
-                    self._differs(_row(a, other), _row(b, other), 0, 0)
-                    for a, b in zip(first, results, strict=True)
+                    not np.array_equal(_rows(before, rows), _rows(after, rows))
+                    for before, after in zip(first, results, strict=True)
                 )
         # A result may also depend on a row's place, or on the number of rows.
-        moved = [rows - 1] if any_size else list(reversed(range(rows)))
-        if (results := self._tried(run, [value[moved] for value in values])) is not None:
-            self._compare(first, rows - 1, results, 0, _SHARE_BY_ROUNDING)
+        for moved in (np.roll(rows, 1), rows[-1:]):
+            if (results := self._tried(run, [value[moved] for value in values])) is not None:
+                self._compare(first, moved, results, rows[: len(moved)], noise, self._rounding)
         return is_proof
 
-    def _changes(self, values: list[Any]) -> Iterator[tuple[list[Any], int]]:
-        growth = _GROWTH_IF_RANDOM if self._is_random else _GROWTH
-        for others in zip(*(_other_values(value, growth) for value in values), strict=True):
-            for row in (0, values[0].shape[0] - 1):
-                yield [_with_row(*pair, row) for pair in zip(others, values, strict=True)], row
+    def check_overlap(self, values: list[Any], size: int, run: Run) -> None:
+        """Raise if the rows that the first and the last `size` have in common differ in results."""
+        start = values[0].shape[0] - size
+        first, last = (self._tried(run, [v[k : k + size] for v in values]) for k in (0, start))
+        if first is not None and last is not None:
+            noise = self._noise(run, [value[:size] for value in values], first)
+            shared = np.arange(start, size)
+            self._compare(first, shared, last, shared - start, noise, self._rounding)
 
     def _tried(self, run: Run, values: list[Any]) -> list[Any] | None:
         try:
@@ -130,26 +152,38 @@ class RowCheck:
             check_rows(self._purpose, port, result, values[0].shape[0])
         return results
 
+    def _noise(self, run: Run, values: list[Any], first: list[Any]) -> list[float]:
+        """For each output, the most that chance could change it."""
+        if not self._is_random:
+            return [0.0] * len(first)
+        noise = []
+        for one, other in zip(first, run(values), strict=True):
+            is_plain = not is_sparse(one) and _is_real(one) and one.shape == other.shape
+            # Two runs may be equal by chance, and then say nothing of the next.
+            seen = _largest(one - other) or 1 + _largest(one) if is_plain else math.inf
+            noise.append(_GROWTH * seen)
+        return noise
+
     def _compare(
-        self, first: list[Any], row: int, results: list[Any], place: int, share: float
+        self,
+        first: list[Any],
+        rows: Array,
+        results: list[Any],
+        places: Array,
+        noise: list[float],
+        rounding: float = 1e-6,
     ) -> None:
-        for port, before, after in zip(self._outputs, first, results, strict=True):
-            whole = before.data if is_sparse(before) else before
-            largest = _largest(whole) if _is_real(whole) else 0
-            if self._differs(_row(before, row), _row(after, place), share, largest):
+        """Raise unless these rows of the first results are at these places in the others."""
+        for port, whole, result, slack in zip(self._outputs, first, results, noise, strict=True):
+            before, after = _rows(whole, rows), _rows(result, places)
+            if _is_real(before) and before.shape == after.shape:
+                slack += rounding * _largest(whole.data if is_sparse(whole) else whole)
+                pair = before.astype(complex), after.astype(complex)
+                is_same = math.isinf(slack) or np.allclose(*pair, 0, slack, equal_nan=True)
+            else:
+                is_same = bool(slack) or np.array_equal(before, after)
+            if not is_same:
                 raise InvalidArgumentError(
                     f"{self._purpose} needs a model that treats each row alone, but output "
                     f"'{port.key}' mixes the rows of a batch; run all the rows in one plain call"
                 )
-
-    def _differs(self, before: Array, after: Array, share: float, largest: float) -> bool:
-        if not _is_real(before) or before.shape != after.shape:
-            return not self._is_random and not np.array_equal(before, after)
-        if self._is_random:
-            slack = _GROWTH_IF_RANDOM**0.5 * (1 + largest)
-        else:
-            precision = np.finfo(np.result_type(before.dtype, np.float32)).eps
-            slack = max(share, 8 * float(precision)) * largest
-        return not np.allclose(
-            before.astype(complex), after.astype(complex), 0, slack, equal_nan=True
-        )

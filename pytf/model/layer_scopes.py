@@ -69,7 +69,8 @@ class Scopes:
             for depth in reversed(range(len(path))):
                 if call := _RECORDED_CALL.fullmatch(path[depth]):
                     # Within the converter's scope comes Keras's own for the layer.
-                    return (*calls[int(call[1])], *path[depth + 2 :])
+                    layer = calls[int(call[1])]
+                    return (*layer, *path[depth + 2 + layer[-1].count("/") :])
             return path[1:] or path
 
         results = [name for name in self._nodes if name.endswith(f"/{recorded_layers.RESULT}")]

@@ -21,10 +21,10 @@ from pytf.model import opening, ports
 from pytf.model import signature as signatures
 from pytf.model.engines.base import Engine
 from pytf.model.engines.tensorflow import SessionEngine
+from pytf.model.independence import Traits
 from pytf.model.ports import Feed, Inputs
 from pytf.model.side_files import SideFiles
 from pytf.model.subject import Subject, with_names
-from pytf.runtime.effects import Effects
 from pytf.runtime.session import TF_Session
 from pytf.runtime.session_core import session_config
 
@@ -280,11 +280,11 @@ class TFModel(Object):
     def _run(self, feeds: list[Feed]) -> list[Any]:
         return _run_on(self._engine, self._signature.outputs, feeds)
 
-    def _state(self) -> tuple[Effects, int]:
+    def _state(self) -> tuple[Traits, int]:
         """What a run does besides computing, and the revision of the weights."""
         if self._subject is None:
-            return self._file.effects, 0
-        return self._subject.effects, self._subject.revision()
+            return Traits(self._file.effects, may_use_16_bits=True), 0
+        return self._subject.traits, self._subject.revision()
 
     def _run_in_chunks(self, feeds: list[Feed], batch_size: Any, cluster: Any) -> list[Any]:
         from pytf.model.chunks import Chunker
@@ -303,7 +303,7 @@ class TFModel(Object):
 
         if not hasattr(cluster, "register_plugin"):
             as_text(cluster, "Cluster")
-        effects, revision = self._state()
+        (effects, _), revision = self._state()
         if effects.all:
             raise InvalidArgumentError(
                 f"Cluster needs a model without state or randomness, not {listed(effects.all)}"

@@ -15,7 +15,6 @@ from google.protobuf import empty_pb2, unknown_fields
 from google.protobuf.message import DecodeError
 
 from pytf.arrays import shapes
-from pytf.arrays.slots import Slot
 from pytf.binding.protos import Message
 from pytf.runtime import graphdefs
 
@@ -43,14 +42,16 @@ def ordered(keys: Collection[str], records: Iterable[list[str]]) -> tuple[list[s
     return found or natural_order(keys), bool(found)
 
 
-def mistakable(keys: Sequence[str], slots: Sequence[Slot]) -> tuple[str, ...]:
+def mistakable(
+    keys: Sequence[str], types: Sequence[object], sizes: Sequence[shapes.Shape | None]
+) -> tuple[str, ...]:
     """Two inputs that take the same arrays, and whose keys do not put them in order; or none."""
     stems = [re.sub(r"_?[0-9]+", "", key) for key in keys]
     for one, other in itertools.combinations(range(len(keys)), 2):
         if (
             stems[one] != stems[other]
-            and slots[one].dtype is slots[other].dtype
-            and shapes.compatible(slots[one].shape, slots[other].shape)
+            and types[one] == types[other]
+            and shapes.compatible(sizes[one], sizes[other])
         ):
             return keys[one], keys[other]
     return ()
@@ -77,10 +78,10 @@ def _holds_mapping(value: Message) -> bool:
     return any(map(_holds_mapping, (*fields, *value.list_value.values, *value.tuple_value.values)))
 
 
-def _argument_order(meta_graph: Message, signature: str) -> list[str]:
-    """TensorFlow wraps the author's function in one whose arguments are sorted by their keys.
+def _authors_function(meta_graph: Message, signature: str) -> tuple[list[str], Message | None]:
+    """The input keys in the order that the author's function gets them, and what is saved of it.
 
-    The wrapper's call passes them on in the author's order.
+    TensorFlow wraps that function in one whose arguments are sorted by their keys.
     """
     objects = meta_graph.object_graph_def
     functions = {each.signature.name: each for each in meta_graph.graph_def.library.function}
@@ -98,10 +99,18 @@ def _argument_order(meta_graph: Message, signature: str) -> list[str]:
             keys = [key_of[tensor] for tensor in call.input if tensor in key_of]
             name = call.attr["f"].func.name
     except (LookupError, StopIteration, ValueError):
-        return []
-    # The items of a dict have no order of the author's: TensorFlow sorts them.
-    saved = objects.concrete_functions.get(name)
-    return [] if saved and _holds_mapping(saved.canonicalized_input_signature) else keys
+        return [], None
+    return keys, objects.concrete_functions.get(name)
+
+
+def _argument_order(meta_graph: Message, signature: str) -> list[str]:
+    keys, saved = _authors_function(meta_graph, signature)
+    # TensorFlow sorts keyword arguments and the items of a dict. Where it has not saved what kind
+    # the arguments were, only an order that is not sorted must be the author's.
+    may_be_sorted = (
+        _holds_mapping(saved.canonicalized_input_signature) if saved else keys == sorted(keys)
+    )
+    return [] if may_be_sorted else keys
 
 
 def _fields(message: bytes) -> list[tuple[int, Any]]:
@@ -116,6 +125,15 @@ def _untagged(value: Any) -> Any:
     return value["items"] if is_tuple else value
 
 
+def _layers_in(outputs: Any) -> list[str]:
+    """The layer of each output, in the order that Keras flattens them."""
+    outputs = _untagged(outputs)
+    if isinstance(outputs, list) and isinstance(outputs[0], str):
+        return outputs[:1]
+    parts = [outputs[key] for key in sorted(outputs)] if isinstance(outputs, dict) else outputs
+    return [layer for part in parts for layer in _layers_in(part)]
+
+
 def _keras_output_order(meta_graph: Message, keras_metadata: bytes) -> list[str]:
     """Keras 2 names a SavedModel's outputs after their layers, and saves the model's config."""
     try:
@@ -127,17 +145,17 @@ def _keras_output_order(meta_graph: Message, keras_metadata: bytes) -> list[str]
         text = root or meta_graph.object_graph_def.nodes[0].user_object.metadata
         outputs = json.loads(text)["config"]["output_layers"]
         outputs = _untagged(outputs)
-        by_key = outputs if isinstance(outputs, dict) else dict(enumerate(outputs))
-        layers = {key: str(_untagged(by_key[key])[0]) for key in sorted(by_key)}
-    except (DecodeError, LookupError, TypeError, ValueError):
+        by_key = outputs if isinstance(outputs, dict) else {"": outputs}
+        layers = {key: _layers_in(by_key[key]) for key in sorted(by_key)}
+    except (DecodeError, LookupError, RecursionError, TypeError, ValueError):
         return []
     # A layer that gives several outputs has its name numbered from the second on.
     seen: Counter[str] = Counter()
-    names = {}
-    for key, layer in layers.items():
-        names[key] = f"{layer}_{seen[layer]}" if seen[layer] else layer
-        seen[layer] += 1
-    return [names[key] for key in by_key]
+    for names in layers.values():
+        for position, layer in enumerate(names):
+            names[position] = f"{layer}_{seen[layer]}" if seen[layer] else layer
+            seen[layer] += 1
+    return [name for key in by_key for name in layers[key]]
 
 
 def input_records(meta_graph: Message, signature: str) -> Iterator[list[str]]:
@@ -145,6 +163,10 @@ def input_records(meta_graph: Message, signature: str) -> Iterator[list[str]]:
     yield _argument_order(meta_graph, signature)
 
 
-def output_records(meta_graph: Message, keras_metadata: bytes) -> Iterator[list[str]]:
+def output_records(
+    meta_graph: Message, signature: str, keras_metadata: bytes
+) -> Iterator[list[str]]:
     yield _collected(meta_graph, OUTPUT_ORDER)
     yield _keras_output_order(meta_graph, keras_metadata)
+    if saved := _authors_function(meta_graph, signature)[1]:
+        yield [field.key for field in saved.output_signature.named_tuple_value.values]

@@ -38,11 +38,10 @@ class Inputs:
         if self._is_order_safe:
             return ()
         slot_of = dict(zip(tensors_of(self.ports), self.slots, strict=True))
-        slots = [
-            Slot("", port.dtype, port.shape) if port.parts else slot_of[port.tensors[0]]
-            for port in ports
-        ]
-        return ordering.mistakable([port.key for port in ports], slots)
+        slots = [slot_of[port.tensors[0]] for port in ports]
+        forms = [(port.parts, port.dtype) for port in ports]
+        sizes = [p.shape if p.parts else slot.shape for p, slot in zip(ports, slots, strict=True)]
+        return ordering.mistakable([port.key for port in ports], forms, sizes)
 
     def _check_order(self, ports: list[Port]) -> None:
         if pair := self.mistakable(ports):

@@ -1,6 +1,8 @@
 """Writing a live model as a SavedModel, without touching any file that is not a model's own."""
 
 import contextlib
+import filecmp
+import os
 from pathlib import Path
 
 from pytf.base import scratch
@@ -12,7 +14,17 @@ from pytf.model.side_files import KERAS_METADATA, SideFiles
 from pytf.model.subject import Subject
 from pytf.runtime import saved_model
 
-_OTHER_FORMATS = {*opening.BY_SUFFIX, ".onnx", ".mat", ".npz", ".zip"}
+_OTHER_FORMATS = {
+    *opening.BY_SUFFIX,
+    ".lite",
+    ".onnx",
+    ".mat",
+    ".npz",
+    ".pickle",
+    ".pkl",
+    ".pt",
+    ".zip",
+}
 _OWN_PATTERNS = (
     *saved_model.FILE_NAMES, "fingerprint.pb", KERAS_METADATA,
     "variables/variables.index", "variables/variables.data-?????-of-?????",
@@ -55,7 +67,9 @@ def _own_files(folder: Path) -> list[Path]:
     with contextlib.suppress(Error):  # A damaged model cannot say which assets are its own.
         for meta_graph in saved_model.read(saved_model.locate(folder)):
             listed |= {folder / "assets" / a.filename for a in saved_model.assets_of(meta_graph)}
-    found += [file for file in (folder / "assets").rglob("*") if file in listed]
+    # A link leads to a folder that may serve other models too.
+    assets = () if (folder / "assets").is_symlink() else (folder / "assets").rglob("*")
+    found += [file for file in assets if listed & {file, *file.parents}]
     return [file.relative_to(folder) for file in found if not file.is_dir()]
 
 
@@ -68,7 +82,7 @@ def _set_aside(name: Path, destination: Path, old: Path) -> None:
     # Behind a link to a folder lie another model's files, so the link itself goes.
     ways = [*reversed(name.parents[:-1]), name]
     name = next((way for way in ways if (destination / way).is_symlink()), name)
-    if (destination / name).is_symlink() or (destination / name).is_file():
+    if os.path.lexists(destination / name):
         _move(name, destination, old)
 
 
@@ -87,9 +101,16 @@ def _save_into(subject: Subject, side_files: SideFiles, destination: Path) -> No
         new, old = work / "new", work / "old"
         new.mkdir()
         write(subject, side_files, new)
-        names = _files_in(new)
+        replaced = _own_files(destination)
+        names = [n for n in _files_in(new) if n in replaced or not os.path.lexists(destination / n)]
+        for name in set(_own_files(new)) - set(names):
+            if not filecmp.cmp(new / name, destination / name, shallow=False):
+                raise AlreadyExistsError(
+                    f"the model needs the name '{destination / name}', which another file has; "
+                    "move that file, or name a new folder"
+                )
         try:
-            for name in (*_own_files(destination), *names):
+            for name in replaced:
                 _set_aside(name, destination, old)
             for name in names:
                 _move(name, new, destination)

@@ -79,7 +79,8 @@ def _port(key: str, info: Message) -> Port:
 def _signature(meta_graph: Message, name: str, keras_metadata: bytes) -> Signature:
     inputs, outputs = meta_graph.signature_def[name].inputs, meta_graph.signature_def[name].outputs
     input_keys, is_known = ordering.ordered(inputs, ordering.input_records(meta_graph, name))
-    output_keys, _ = ordering.ordered(outputs, ordering.output_records(meta_graph, keras_metadata))
+    records = ordering.output_records(meta_graph, name, keras_metadata)
+    output_keys, _ = ordering.ordered(outputs, records)
     return Signature(
         name,
         [_port(key, inputs[key]) for key in input_keys],

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from pytf.arrays import shapes
 from pytf.arrays.slots import Slot
 from pytf.base.errors import NotFoundError
+from pytf.binding import dtypes
 from pytf.binding.protos import Message
 from pytf.model import flatten, frozen, ordering
+from pytf.model.independence import Traits
 from pytf.model.signature import Port, Signature, port_named, tensors_of
 from pytf.runtime import effects, graphdefs
 from pytf.runtime.effects import Effects
 from pytf.runtime.graph_core import GraphCore
 from pytf.runtime.plan import Plan
 from pytf.runtime.session_core import SessionCore
+
+_HALF_AND_BFLOAT16 = [dtypes.from_user(name, "a type").code for name in ("float16", "bfloat16")]
 
 
 def _named_port(graph: GraphCore, name: str, declared: Sequence[Port]) -> Port:
@@ -88,6 +92,13 @@ class Subject:
         found = effects.of_nodes(nodes, graph_def.library)
         # Only a flat graph shows which variables change, and it takes longer to make.
         return effects.of_flat_graph(self.flat_graph()) if found.on_variables else found
+
+    @functools.cached_property
+    def traits(self) -> Traits:
+        graph_def = self.graph.graph_def()
+        nodes = graphdefs.with_bodies(graph_def.node, graph_def.library)
+        codes = {node.attr["T"].type for node in nodes if "T" in node.attr}
+        return Traits(self.effects, not codes.isdisjoint(_HALF_AND_BFLOAT16))
 
     def revision(self) -> int:
         """A number that changes whenever the weights do, from the first call on."""

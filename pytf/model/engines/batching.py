@@ -8,13 +8,14 @@ import numpy as np
 
 from pytf.base.errors import Error, InvalidArgumentError, listed
 from pytf.binding.tensors import Array
-from pytf.model.independence import PROBE_ROWS, RowCheck
+from pytf.model.independence import RowCheck
 from pytf.model.subject import Subject
 from pytf.runtime import function, graphdefs
 from pytf.runtime.graph_core import Endpoint
 from pytf.runtime.plan import Plan
 
 _MOST_WAITING_BATCHES = 1000
+_MOST_PROBE_ROWS = 256
 
 
 def _captured(subject: Subject) -> list[Endpoint]:
@@ -45,7 +46,7 @@ class BatchingEngine:
             if port.parts or port.shape == () or (port.shape and port.shape[0] is not None):
                 raise InvalidArgumentError(f"MaxBatchSize needs a free batch axis on '{port.key}'")
         self._subject, self._most_rows = subject, most_rows
-        self._check = RowCheck("MaxBatchSize", subject.signature.outputs, subject.effects)
+        self._check = RowCheck("MaxBatchSize", subject.signature.outputs, subject.traits)
         self._proved_revision: int | None = None
         self._earlier: Sequence[Array] = ()
         graph, direct = subject.graph, subject.plan
@@ -83,7 +84,7 @@ class BatchingEngine:
             earlier, self._earlier = self._earlier, [np.array(array[:1]) for array in arrays]
             if [a.shape[1:] for a in earlier] == [a.shape[1:] for a in arrays]:
                 arrays = [np.concatenate(pair) for pair in zip(earlier, arrays, strict=True)]
-            rows = np.arange(PROBE_ROWS) % len(arrays[0])
+            rows = np.arange(min(max(self._most_rows, 2), _MOST_PROBE_ROWS)) % len(arrays[0])
             if self._check.probe([array[rows] for array in arrays], self._run_alone):
                 self._proved_revision = revision
         return self._proved_revision == revision

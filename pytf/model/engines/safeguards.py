@@ -27,7 +27,7 @@ _LOOPS = {"While", "StatelessWhile"}
 # Each engine has its own answer for these when an operand is NaN or infinite.
 _NEED_FINITE = {
     "ArgMax", "ArgMin", "CheckNumerics", "LogSoftmax", "Max", "MaxPool", "MaxPool3D", "Min",
-    "ResizeBilinear", "Softmax",
+    "Pow", "ResizeBilinear", "Softmax",
 }  # fmt: skip
 # TensorFlow may fuse one of these with the op before it, and then makes 0 of a NaN. The engines
 # pass it on, so it is looked for where it would be lost or would leave the model.
@@ -47,17 +47,18 @@ def checked(results: list[Array]) -> list[Array]:
     return results
 
 
+def _type_attr(node: Message, name: str) -> int:
+    """The code of a type attribute, or 0. A saved function leaves out the default ones."""
+    if name in node.attr:
+        return int(node.attr[name].type)
+    declared = opdefs.registered(node.op).attrs.get(name) if opdefs.is_registered(node.op) else None
+    return int(declared.default_value.type) if declared else 0
+
+
 def _element_type(node: Message) -> DataType:
-    for name in (
-        "SrcT",
-        "Tparams",
-        "Tidx" if node.op == "Range" else "T",
-        "dtype",
-        "element_dtype",
-    ):
-        if name in node.attr and node.attr[name].type:
-            return dtypes.from_code(node.attr[name].type)
-    return _BOOL
+    names = ("SrcT", "Tparams", "Tidx" if node.op == "Range" else "T", "dtype", "element_dtype")
+    code = next(filter(None, (_type_attr(node, name) for name in names)), _BOOL.code)
+    return dtypes.from_code(code)
 
 
 class _Body:
@@ -153,7 +154,7 @@ def _check_listed(engine: str, body: _Body, node: Message) -> None:
 
 def _check_indices(body: _Body, node: Message) -> None:
     if node.op == "OneHot":
-        index_type = dtypes.from_code(node.attr["TI"].type or dtypes.INT64.code)
+        index_type = dtypes.from_code(_type_attr(node, "TI"))
         return body.require(node, body.compare(node.input[0], "GreaterEqual", 0, index_type))
     values, indices, axis = node.input[:3]
     index_type = dtypes.from_code(node.attr["Tindices"].type)
@@ -166,6 +167,20 @@ def _check_indices(body: _Body, node: Message) -> None:
     )  # fmt: skip
     body.require(node, body.compare(indices, "GreaterEqual", 0, index_type))
     body.require(node, body.add("Less", indices, size, T=index_type))
+
+
+def _check_slice(body: _Body, node: Message) -> None:
+    """ONNX Runtime cuts short a slice that reaches past the end, where TensorFlow refuses it."""
+    dtype, index = _element_type(node), dtypes.from_code(_type_attr(node, "Index"))
+    if node.op == "Slice":
+        begin, size = node.input[1:3]
+        end = body.add("AddV2", begin, body.compare(size, "Maximum", 0, index), T=index)
+        sizes = body.add("Shape", node.input[0], T=dtype, out_type=index)
+        body.require(node, body.add("LessEqual", end, sizes, T=index))
+        body.require(node, body.compare(begin, "GreaterEqual", 0, index))
+    elif "shrink_axis_mask" in node.attr and node.attr["shrink_axis_mask"].i:
+        count = body.add("Size", node.name, T=dtype, out_type=index)
+        body.require(node, body.compare(count, "Greater", 0, index))
 
 
 def _check_finite(body: _Body, node: Message, tensor: str, dtype: DataType) -> None:
@@ -210,6 +225,8 @@ def _safeguard(engine: str, body: _Body, node: Message) -> None:
         body.require(node, body.compare(x, "GreaterEqual", 0, dtype))
         body.require(node, body.compare(y, "Greater", 0, dtype))
         node.input[1] = body.compare(y, "Maximum", 1, dtype)
+    elif engine == "onnx" and node.op.endswith("Slice") and body.depends_on_input(node.input[0]):
+        _check_slice(body, node)
     elif engine == "onnx" and node.op == "Sigmoid":
         # Its own loses all precision below 1e-7.
         decay = body.add("Exp", body.add("Neg", node.input[0], T=dtype), T=dtype)
