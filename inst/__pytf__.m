@@ -82,8 +82,8 @@ function value = __pytf__ (name, handle, args)
       error ("pytf:unavailable", ["%s: fclose closed the link's file; it ", ...
              "will be open again for the next call"], name);
     endif
-    ## 20 us more, after which a small model's reply needs no sleep and wake-up.
-    for k = 1:500
+    ## A moment more, after which a small reply needs no sleep and wake-up.
+    for k = 1:200
     endfor
 
     [head, count] = fread (in, 10, "double");
