@@ -169,6 +169,22 @@ def test_mixing_in_integers_strings_sparse_matrices_and_tflite(tf, saved):
         pytf.TFModel(whole, max_batch_size=8).predict([5])
 
 
+def test_a_model_that_writes_files_is_probed_with_the_users_rows_only(
+    tf, saved, tmp_path, monkeypatch
+):
+    def writing(names):
+        tf.map_fn(
+            lambda name: (tf.io.write_file(name, name), 0)[1], names, fn_output_signature="int32"
+        )
+        return tf.strings.length(names)
+
+    model = pytf.TFModel(saved(writing, tf.TensorSpec([None], "string")))
+    (folder := tmp_path / "written").mkdir()
+    monkeypatch.chdir(folder)
+    assert model.predict(["a", "bb", "c"], batch_size=2).tolist() == [1, 2, 1]
+    assert sorted(file.name for file in folder.iterdir()) == ["a", "bb", "c"]
+
+
 def test_a_switch_that_turns_mixing_on_is_probed_again(tf, saved):
     specs = tf.TensorSpec([None, 3]), tf.TensorSpec([], "bool")
     model = pytf.TFModel(

@@ -99,6 +99,7 @@ class RowCheck:
             )
         self._purpose, self._outputs = purpose, outputs
         self._is_random = bool(traits.effects.random)
+        self._acts_outside = bool(traits.effects.outside)
         self._rounding = _ROUNDING_IN_16_BITS if traits.may_use_16_bits else _ROUNDING
 
     def probe(self, values: list[Any], run: Run) -> bool | None:
@@ -111,6 +112,13 @@ class RowCheck:
         if len(rows) < 2 or (first := self._tried(run, values)) is None:
             return None
         noise = self._noise(run, values, first)
+        # A result may depend on a row's place, or on the number of rows.
+        for moved in (np.roll(rows, 1), rows[-1:]):
+            if (results := self._tried(run, [value[moved] for value in values])) is not None:
+                self._compare(first, moved, results, rows[: len(moved)], noise, self._rounding)
+        # A model that may write files must not be given values that the user never gave it.
+        if self._acts_outside:
+            return False
         growth = _GROWTH_IF_RANDOM if self._is_random else _GROWTH
         rolled, zeros, more, less = zip(*(_other_values(v, growth) for v in values), strict=True)
         early, even = rows < len(rows) // 2, rows % 2 == 0
@@ -126,10 +134,6 @@ class RowCheck:
                     not np.array_equal(_rows(before, rows), _rows(after, rows))
                     for before, after in zip(first, results, strict=True)
                 )
-        # A result may also depend on a row's place, or on the number of rows.
-        for moved in (np.roll(rows, 1), rows[-1:]):
-            if (results := self._tried(run, [value[moved] for value in values])) is not None:
-                self._compare(first, moved, results, rows[: len(moved)], noise, self._rounding)
         return is_proof
 
     def check_overlap(self, values: list[Any], size: int, run: Run) -> None:
