@@ -6,7 +6,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from support import octave, python, refused
+from support import as_tflite, octave, python, refused
 
 import pytf
 
@@ -205,3 +205,8 @@ def test_kernels_saved_by_theano_are_flipped(tf_keras, tmp_path):
     with h5py.File(tmp_path / "model.h5", "r+") as file:
         file.attrs["backend"] = np.bytes_("theano")
     close(pytf.TFModel(tmp_path / "model.h5").predict(x), expected)
+
+
+def test_a_tflite_model_that_cannot_run_at_its_default_size(tf, saved):
+    folder = saved(lambda x: tf.concat([x, tf.ones([2, 1])], 1), tf.TensorSpec([None, 1]))
+    assert pytf.TFModel(as_tflite(folder)).predict([[5], [6]]).tolist() == [[5, 1], [6, 1]]

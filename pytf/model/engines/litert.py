@@ -149,11 +149,13 @@ class LiteRtEngine:
             with library.silenced():
                 interpreter.allocate_tensors()
         except (RuntimeError, ValueError) as problem:
-            raise _error(problem) from None
+            # Any other failure may be of the file's default sizes only, and not of the user's.
+            if isinstance(error := _error(problem), UnimplementedError):
+                raise error from None
         self._interpreter = interpreter
         has_signatures = self.file.signature_names
         self._runner = interpreter.get_signature_runner(self._name) if has_signatures else None
-        self._sizes = [tuple(details["shape"]) for details in self._inputs]
+        self._sizes: list[tuple[int, ...]] = []
 
     def _invoke(self, arrays: list[Array]) -> list[Array]:
         # A fused recurrent op goes on from its last call, though the layer that it was made from
