@@ -308,7 +308,9 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 def test_ctrl_c_stops_chunked_work_in_python(zoo):
     code = f"""
-import numpy as np, pytf
+import signal, numpy as np, pytf
+# A test run that a shell started in the background would hand down "ignore".
+signal.signal(signal.SIGINT, signal.default_int_handler)
 model = pytf.TFModel({str(zoo / "slow")!r})
 try:
     print(flush=True)
