@@ -45,13 +45,14 @@ class Layers:
     def _clear_exits(self, scopes: Scopes) -> dict[Path, str]:
         """Each scope's result, where only one of the tensors that leave it can be that."""
         exits = scopes.exits()
-        outer = {scope[:-1] for scope in exits}
         clear = {}
         for scope, tensors in exits.items():
             # A mask travels beside the values that it belongs to.
             left = [t for t in tensors if self._spliced.type_of(t).name != "bool"] or tensors
             results = [tensor for tensor in left if not scopes.is_loop_state(tensor)]
-            if len(results) == 1 and (scope not in outer or len(left) == 1):
+            # The state of a layer within this one may well be this one's first result.
+            depths = {len(scopes.paths[graphdefs.node_name(t)]) for t in left if t not in results}
+            if len(results) == 1 and depths <= {len(scope) + 1}:
                 clear[scope] = results[0]
             elif not scopes.recorded:
                 ops = [self._op_name(scopes, tensor) for tensor in tensors]

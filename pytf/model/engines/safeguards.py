@@ -27,7 +27,7 @@ _LOOPS = {"While", "StatelessWhile"}
 # Each engine has its own answer for these when an operand is NaN or infinite.
 _NEED_FINITE = {
     "ArgMax", "ArgMin", "CheckNumerics", "LogSoftmax", "Max", "MaxPool", "MaxPool3D", "Min",
-    "Pow", "ResizeBilinear", "Softmax",
+    "Erf", "Pow", "Rsqrt", "Sqrt", "ResizeBilinear", "Softmax",
 }  # fmt: skip
 # TensorFlow may fuse one of these with the op before it, and then makes 0 of a NaN. The engines
 # pass it on, so it is looked for where it would be lost or would leave the model.
@@ -37,7 +37,7 @@ _LOSE_NAN = {
     "NotEqual",
 }  # fmt: skip
 # Which operand of these must be a normal number, as one below 1e-38 may be taken for zero
-_NEED_NORMAL = {"Log": 0, "RealDiv": 1, "Reciprocal": 0, "Rsqrt": 0}
+_NEED_NORMAL = {"Log": 0, "RealDiv": 1, "Reciprocal": 0, "Rsqrt": 0, "Sqrt": 0}
 
 
 def checked(results: list[Array]) -> list[Array]:
@@ -188,7 +188,7 @@ def _check_finite(body: _Body, node: Message, tensor: str, dtype: DataType) -> N
     body.require(node, body.compare(total, "LessEqual", np.finfo(dtype.numpy).max, dtype))
 
 
-def _check_floats(body: _Body, node: Message, dtype: DataType) -> None:
+def _check_floats(engine: str, body: _Body, node: Message, dtype: DataType) -> None:
     if node.op in _LOSE_NAN or node.name.startswith(flatten.OUTPUT_PREFIX):
         for tensor in node.input:
             if not tensor.startswith("^") and graphdefs.node_name(tensor) in body.rectified:
@@ -196,11 +196,14 @@ def _check_floats(body: _Body, node: Message, dtype: DataType) -> None:
     operand, limits = node.input[_NEED_NORMAL.get(node.op, 0)], np.finfo(dtype.numpy)
     if not body.depends_on_input(operand):
         return
-    if node.op in _NEED_FINITE:
+    if node.op in _NEED_FINITE or (engine, node.op) == ("xla", "Relu6"):
         _check_finite(body, node, operand, dtype)
-    elif node.op in _NEED_NORMAL:
+    if node.op in _NEED_NORMAL:
         size = body.add("Abs", operand, T=dtype)
-        body.require(node, body.compare(size, "GreaterEqual", limits.tiny, dtype))
+        is_normal = body.compare(size, "GreaterEqual", limits.tiny, dtype)
+        if node.op == "Sqrt":
+            is_normal = body.add("LogicalOr", is_normal, body.compare(size, "Equal", 0, dtype))
+        body.require(node, is_normal)
     elif (
         node.op == "Cast"
         and (target := dtypes.from_code(node.attr["DstT"].type)).numpy.kind in "iu"
@@ -236,7 +239,7 @@ def _safeguard(engine: str, body: _Body, node: Message) -> None:
         x, y = node.input[:2]
         node.input[0] = body.add("SelectV2", body.add("IsNan", y, T=dtype), y, x, T=dtype)
     elif dtype.name in op_lists.REAL and graphdefs.data_sources(node):
-        _check_floats(body, node, dtype)
+        _check_floats(engine, body, node, dtype)
 
 
 def _check_not_subnormal(body: _Body, node: Message) -> None:
