@@ -218,3 +218,14 @@ def test_a_model_with_state_is_not_split_but_a_random_one_is(stepping, load, any
     )
     for model in (load("random"), pytf.TFModel(tmp_path / "dropout")):
         assert model.predict(np.ones((40, 3)), batch_size=4).std() > 0.1
+
+
+def test_a_model_that_mixes_rows_is_not_spread_over_a_cluster(load):
+    import distributed
+
+    options = {"n_workers": 1, "processes": False, "dashboard_address": None}
+    with (
+        distributed.Client(set_as_default=False, **options) as client,
+        refused("mixes the rows"),
+    ):
+        load("mixing").predict(np.ones((10, 3)), batch_size=4, cluster=client)
