@@ -6,7 +6,7 @@
 ##
 ## It calls @var{name} with the cell @var{args} on the object @var{handle}.  The
 ## handle 1 stands for a function or constructor, and 2 for a command to the
-## gateway itself.  pytf/link/frames.py describes the frames.
+## gateway itself.  pytf/remote/octave/protocol.py describes the frames.
 ## @end deftypefn
 
 ## Each function that a small call passes through costs 2% of that call, which

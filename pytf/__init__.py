@@ -12,45 +12,45 @@ from pytf.base.errors import *  # noqa: F403
 # Each name is imported at its first use, so that a program pays only for what it needs.
 _HOMES = {
     "TFModel": "model.model",
-    "TF_Callable": "runtime.callable",
-    "TF_Function": "runtime.function",
-    "TF_Graph": "runtime.graph",
-    "TF_Op": "runtime.op",
-    "TF_Operation": "runtime.operation",
-    "TF_OperationDescription": "runtime.description",
-    "TF_Session": "runtime.session",
-    "TF_SessionRunArgs": "runtime.run_args",
-    "TF_Tensor": "runtime.tensor",
-    "attach": "link.attaching",
-    "doctor": "link.doctor",
+    "TF_Callable": "session.callable",
+    "TF_Function": "graph.function",
+    "TF_Graph": "graph.graph",
+    "TF_Op": "session.op",
+    "TF_Operation": "graph.operation",
+    "TF_OperationDescription": "graph.description",
+    "TF_Session": "session.session",
+    "TF_SessionRunArgs": "session.run_args",
+    "TF_Tensor": "session.tensor",
+    "attach": "remote.sharing.proxy",
+    "doctor": "diagnosis.doctor",
     "example": "model.example",
-    "octave": "link.hosting",
-    "reset": "link.resetting",
+    "octave": "remote.octave.hosting",
+    "reset": "resetting",
     "sample_model": "base.installation",
-    "share": "link.sharing",
-    "unshare": "link.sharing",
+    "share": "remote.sharing.server",
+    "unshare": "remote.sharing.server",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from pytf.base.installation import sample_model as sample_model
-    from pytf.link.attaching import attach as attach
-    from pytf.link.doctor import doctor as doctor
-    from pytf.link.hosting import octave as octave
-    from pytf.link.resetting import reset as reset
-    from pytf.link.sharing import share as share
-    from pytf.link.sharing import unshare as unshare
+    from pytf.diagnosis.doctor import doctor as doctor
+    from pytf.graph.description import TF_OperationDescription as TF_OperationDescription
+    from pytf.graph.function import TF_Function as TF_Function
+    from pytf.graph.graph import TF_Graph as TF_Graph
+    from pytf.graph.operation import TF_Operation as TF_Operation
     from pytf.model.example import example as example
     from pytf.model.model import TFModel as TFModel
-    from pytf.runtime.callable import TF_Callable as TF_Callable
-    from pytf.runtime.description import TF_OperationDescription as TF_OperationDescription
-    from pytf.runtime.function import TF_Function as TF_Function
-    from pytf.runtime.graph import TF_Graph as TF_Graph
-    from pytf.runtime.op import TF_Op as TF_Op
-    from pytf.runtime.operation import TF_Operation as TF_Operation
-    from pytf.runtime.run_args import TF_SessionRunArgs as TF_SessionRunArgs
-    from pytf.runtime.session import TF_Session as TF_Session
-    from pytf.runtime.tensor import TF_Tensor as TF_Tensor
+    from pytf.remote.octave.hosting import octave as octave
+    from pytf.remote.sharing.proxy import attach as attach
+    from pytf.remote.sharing.server import share as share
+    from pytf.remote.sharing.server import unshare as unshare
+    from pytf.resetting import reset as reset
+    from pytf.session.callable import TF_Callable as TF_Callable
+    from pytf.session.op import TF_Op as TF_Op
+    from pytf.session.run_args import TF_SessionRunArgs as TF_SessionRunArgs
+    from pytf.session.session import TF_Session as TF_Session
+    from pytf.session.tensor import TF_Tensor as TF_Tensor
 
 
 def __getattr__(name: str) -> Any:

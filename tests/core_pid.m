@@ -2,6 +2,6 @@
 
 function pid = core_pid ()
   __tf_test_model__ ();
-  [~, found] = system (sprintf ("pgrep -P %d -f 'pytf[.]link[.]core_process'", getpid ()));
+  [~, found] = system (sprintf ("pgrep -P %d -f 'pytf[.]remote.*core_process'", getpid ()));
   pid = str2double (found);
 endfunction

@@ -7,7 +7,7 @@ import numpy as np
 
 import pytf
 from pytf.model.engines import onnx, op_lists, xla
-from pytf.model.engines.source import Source
+from pytf.model.engines.frozen_copy import Source
 
 ENGINES = {"onnx": onnx, "xla": xla}
 # TensorFlow's own kernels for these subtract numbers near 1, and are only that exact.

@@ -6,7 +6,7 @@ from support import octave, python, refused
 
 import pytf
 from pytf.convert import cache
-from pytf.model import optimizing
+from pytf.model.engines import optimizing
 
 pytestmark = pytest.mark.usefixtures("quick_converters")
 x = np.random.default_rng(0).normal(size=(3, 4, 3)).astype("float32")

@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 from support import X, Y, octave, refused
 
 import pytf
-from pytf.link import frames, octave_reader, wire
-from pytf.link.octave_writer import Writer
-from pytf.link.server import Server
-from pytf.link.spool import Spool
+from pytf.base.system.channel import Spool
+from pytf.remote.octave import binary_reader, protocol
+from pytf.remote.octave.binary_writer import Writer
+from pytf.remote.octave.server import Server
+from pytf.remote.sharing import codec
 
 VALUE = [
     "text",
@@ -44,15 +45,15 @@ def damaged(data, changes, length):
 
 @given(changes=edits, length=st.integers(0, 2000))
 def test_damaged_arguments(changes, length):
-    with contextlib.suppress(pytf.Error, octave_reader.SendAgain):
-        assert octave_reader.read(damaged(saved(VALUE), changes, length), int) is not None
+    with contextlib.suppress(pytf.Error, binary_reader.SendAgain):
+        assert binary_reader.read(damaged(saved(VALUE), changes, length), int) is not None
 
 
 @given(changes=edits, length=st.integers(0, 400))
 def test_damaged_messages_between_pythons(changes, length):
-    head, *buffers = map(bytes, wire.encode(VALUE, str))
+    head, *buffers = map(bytes, codec.encode(VALUE, str))
     try:
-        wire.decode([damaged(head, changes, length), *buffers], str)
+        codec.decode([damaged(head, changes, length), *buffers], str)
     except Exception as problem:
         assert isinstance(problem, pytf.Error)
 
@@ -62,11 +63,11 @@ def test_limits_are_refused_before_memory_is_taken():
     for _ in range(40):
         nested = [nested]
     with refused("nest at most 32"):
-        octave_reader.read(saved(nested), int)
+        binary_reader.read(saved(nested), int)
     for value in (np.eye(2), [1, 2]):
         huge = saved(value).replace(struct.pack("<i", 2), struct.pack("<i", 2**31 - 1))
         with refused("damaged"):
-            octave_reader.read(huge, int)
+            binary_reader.read(huge, int)
 
 
 def test_the_link_stays_in_step_whatever_a_frame_holds():
@@ -76,12 +77,15 @@ def test_the_link_stays_in_step_whatever_a_frame_holds():
 
         def call(serial, name, body):
             frame = (
-                frames.REQUEST.pack(serial, 1, frames.NO_OBJECT, len(body)) + name + b"\0/\0" + body
+                protocol.REQUEST.pack(serial, 1, protocol.NO_OBJECT, len(body))
+                + name
+                + b"\0/\0"
+                + body
             )
             os.write(spool.requests, frame)
-            while (head := frames.REPLY.unpack(replies.read(frames.REPLY.size)))[
+            while (head := protocol.REPLY.unpack(replies.read(protocol.REPLY.size)))[
                 1
-            ] == frames.Reply.HEARTBEAT:
+            ] == protocol.Reply.HEARTBEAT:
                 pass
             assert head[0] == serial
             return head[1], replies.read(int(head[3]))
@@ -96,7 +100,7 @@ def test_the_link_stays_in_step_whatever_a_frame_holds():
                 not in call(serial, name, damaged(saved(VALUE[:2]), changes, 999))[1]
             )
         assert b"65536 bytes at most" in call(500, b"TF_Tensor", bytes(200_000))[1]
-        assert call(501, b"TF_Tensor", saved([1]))[0] == frames.Reply.IN_SHARED_FILE
+        assert call(501, b"TF_Tensor", saved([1]))[0] == protocol.Reply.IN_SHARED_FILE
     server.stop()
     spool.remove()
 

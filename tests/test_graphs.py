@@ -56,7 +56,7 @@ def test_each_kind_of_attribute_reads_back(graph):
     [("list(bool)", [True, False]), ("list(tensor)", [np.int8([1]), np.array(2.0)])],
 )
 def test_kinds_that_no_cpu_op_has(kind, value):
-    from pytf.runtime import attrs
+    from pytf.graph import attrs
 
     np.testing.assert_equal(attrs.decode(attrs.encode(kind, value, "it")), value)
     assert attrs.decode(attrs.encode(kind, [], "it")) == []

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import as_tflite, finished, octave, refused
 
 import pytf
-from pytf.model import ordering
+from pytf.formats import ordering
 
 
 def test_the_authors_order_in_every_format_that_records_it(tf, any_keras, tmp_path):

@@ -11,7 +11,7 @@ from support import X, Y, octave, refused
 
 import pytf
 from pytf.base import caller
-from pytf.model import chunks
+from pytf.model.batches import chunks
 
 
 def test_properties():

@@ -14,7 +14,7 @@ from support import finished, octave, refused
 
 import pytf
 from pytf.convert import cache, runner
-from pytf.model import side_files
+from pytf.formats import side_files
 
 
 def contents(folder):

@@ -3,7 +3,7 @@
 ## -*- texinfo -*-
 ## @deftypefn {} {[@dots{}] =} __pytf_relay__ (@var{call}, @dots{})
 ## Make one of oct2py's calls, with objects and arrays on pytf's own link.
-## Internal to pytf; pytf/link/hosting.py is the other end.
+## Internal to pytf; pytf/remote/octave/hosting.py is the other end.
 ##
 ## The fields of @var{call} are the function's @code{name}; the @code{count} of
 ## numbered slots in the arguments; whether the result @code{goes_to_python};

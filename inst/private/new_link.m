@@ -27,7 +27,7 @@ function link = new_link (name)
   settings{end+1} = ["GLIBC_TUNABLES=", strjoin(tunables, ":")];
   ## The shell only joins stderr to the pipe; all text reaches it as arguments.
   script = ['[ -t 2 ] && export PYTF_WATCHED=1; exec 2>&1; ', ...
-            'exec "$0" -P -m pytf.link.core_process "$1"'];
+            'exec "$0" -P -m pytf.remote.octave.core_process "$1"'];
   [to, from, child] = popen2 ("env", [settings, {"sh", "-c", script, ...
                               place.python, num2str(getpid ())}]);
   fields = {};

@@ -16,7 +16,7 @@ from pytf.base.errors import DataLossError, InvalidArgumentError, NotFoundError,
 from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
 from pytf.cli import csv_files
-from pytf.link.octave_writer import in_octave_class
+from pytf.remote.octave.binary_writer import in_octave_class
 
 Results = dict[str, Any]
 _SUFFIXES = (".npy", ".npz", ".mat", ".csv")

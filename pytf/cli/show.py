@@ -7,10 +7,11 @@ from pytf.arrays import shapes
 from pytf.base.checks import as_list, as_path
 from pytf.base.tables import table
 from pytf.binding.protos import Message
-from pytf.model import opening
-from pytf.model.side_files import KERAS_METADATA
-from pytf.model.signature import Port, Signature, records_of, signatures_of, tensors_of
-from pytf.runtime import graphdefs, saved_model
+from pytf.formats import opening
+from pytf.formats.side_files import KERAS_METADATA
+from pytf.formats.signature import Port, Signature, records_of, signatures_of, tensors_of
+from pytf.graph import graphdefs
+from pytf.session import saved_model
 
 _OUTSIDE = re.compile(
     r"(Read|Write)File|Matching(Files|FilesDataset)|.*Reader(V2)?|Save(Slices|V2)?|Restore(Slice|V2)?"
@@ -74,7 +75,7 @@ def facts(model: str, trusted: bool) -> dict[str, Any]:
     kind = opening.format_of(path)
     with opening.naming(path):
         if kind == opening.LITERT:
-            from pytf.model.engines.litert import LiteRtFile
+            from pytf.model.litert_backend import LiteRtFile
 
             graphs = [_graph([], list(LiteRtFile(path.read_bytes(), 1).signatures().values()), [])]
         else:

@@ -17,20 +17,21 @@ from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
 from pytf.base.public import Fetched, Gradient, Object, Record, option, options_start
 from pytf.base.tables import Text, table
 from pytf.binding.tensors import Array
-from pytf.model import opening, ports
-from pytf.model import signature as signatures
+from pytf.formats import opening
+from pytf.formats import signature as signatures
+from pytf.formats.side_files import SideFiles
+from pytf.model import feeding
+from pytf.model.batches.independence import Traits
 from pytf.model.engines.base import Engine
 from pytf.model.engines.tensorflow import SessionEngine
-from pytf.model.independence import Traits
-from pytf.model.ports import Feed, Inputs
-from pytf.model.side_files import SideFiles
-from pytf.model.subject import Subject, with_names
-from pytf.runtime.session import TF_Session
-from pytf.runtime.session_core import session_config
+from pytf.model.feeding import Feed, Inputs
+from pytf.model.live_signature import Subject, with_names
+from pytf.session.native import session_config
+from pytf.session.session import TF_Session
 
 if TYPE_CHECKING:
-    from pytf.model.derivatives import Derivative
-    from pytf.model.layers import Layers
+    from pytf.model.calculus.derivatives import Derivative
+    from pytf.model.calculus.layers import Layers
 
 Part = TypeVar("Part")
 
@@ -55,7 +56,7 @@ def _inputs_and_names(model: "TFModel", arguments: list[Any]) -> int:
 
 
 def _run_on(engine: Engine, outputs: list[signatures.Port], feeds: list[Feed]) -> list[Any]:
-    return ports.from_arrays(outputs, engine.run(ports.to_arrays(feeds)))
+    return feeding.from_arrays(outputs, engine.run(feeding.to_arrays(feeds)))
 
 
 class TFModel(Object):
@@ -141,7 +142,7 @@ class TFModel(Object):
         self._engine = self._reference = SessionEngine(loaded.core, self._subject.plan)
 
     def _open_litert(self, wanted: Any, threads: Any) -> None:
-        from pytf.model.engines.litert import LiteRtEngine, LiteRtFile
+        from pytf.model.litert_backend import LiteRtEngine, LiteRtFile
 
         count = session_config(threads).intra_op_parallelism_threads or os.cpu_count()
         with opening.naming(self._path):
@@ -156,7 +157,7 @@ class TFModel(Object):
     def _start_engine(self, engine: Any, most_rows: Any, seconds: Any) -> None:
         subject = self._live("an engine")
         if not is_empty(most_rows):
-            from pytf.model.engines.batching import BatchingEngine
+            from pytf.model.batches.merging import BatchingEngine
 
             if not is_empty(engine) and as_text(engine, "Engine").lower() != "tensorflow":
                 raise InvalidArgumentError("MaxBatchSize works only with the engine 'tensorflow'")
@@ -167,7 +168,7 @@ class TFModel(Object):
         elif not is_empty(seconds):
             raise InvalidArgumentError(f"BatchTimeout needs {option('MaxBatchSize')}")
         elif not is_empty(engine):
-            from pytf.model.optimizing import named_engine
+            from pytf.model.engines.optimizing import named_engine
 
             self._engine = named_engine(subject, engine)
 
@@ -287,7 +288,7 @@ class TFModel(Object):
         return self._subject.traits, self._subject.revision()
 
     def _run_in_chunks(self, feeds: list[Feed], batch_size: Any, cluster: Any) -> list[Any]:
-        from pytf.model.chunks import Chunker
+        from pytf.model.batches.chunks import Chunker
 
         size, outputs = as_integer(batch_size, "BatchSize", 1, 2**53), self._signature.outputs
         reference = functools.partial(_run_on, self._reference, outputs)
@@ -299,7 +300,7 @@ class TFModel(Object):
 
     def _deployed(self, cluster: Any) -> Any:
         installation.require_extra("dask", "Cluster")
-        from pytf.model.cluster import Deployment
+        from pytf.model.batches.cluster import Deployment
 
         if not hasattr(cluster, "register_plugin"):
             as_text(cluster, "Cluster")
@@ -327,9 +328,9 @@ class TFModel(Object):
         >>> model.optimize([[1, 2, 3]]).startswith(f"Engine: {model.engine}")
         True
         """
-        from pytf.model import optimizing
+        from pytf.model.engines import optimizing
 
-        arrays = ports.to_arrays(self._inputs.feeds(inputs, format))
+        arrays = feeding.to_arrays(self._inputs.feeds(inputs, format))
         if self._subject is None:
             reason = "only LiteRT runs a .tflite file"
         elif not is_empty(self._batching["max_batch_size"]):
@@ -341,7 +342,7 @@ class TFModel(Object):
 
     def _derivative(self, feeds: list[Feed], input: Any, output: Any) -> tuple["Derivative", int]:
         """The derivative, and the position of its input among the feeds."""
-        from pytf.model import derivatives
+        from pytf.model.calculus import derivatives
 
         subject = self._live("a derivative")
         # One sparse matrix may feed three of the signature's inputs.
@@ -372,15 +373,15 @@ class TFModel(Object):
         >>> g
         array([2., 3., 4.], dtype=float32)
         """
-        from pytf.model.derivatives import shaped_like
+        from pytf.model.calculus.derivatives import shaped_like
 
         feeds = self._inputs.feeds(inputs, format)
-        arrays = ports.to_arrays(feeds)
+        arrays = feeding.to_arrays(feeds)
         derivative, source = self._derivative(feeds, input, output)
         slope, result = derivative.gradient(arrays, weights)
         if format is None:
             return Gradient(shaped_like(slope, feeds[source][2], None), result)
-        labels = ports.labels_for([port for port, _, _ in feeds], format)[source]
+        labels = feeding.labels_for([port for port, _, _ in feeds], format)[source]
         return Gradient(shaped_like(slope, self._inputs.feeds(inputs)[source][2], labels), result)
 
     @options_start(_inputs)
@@ -397,11 +398,11 @@ class TFModel(Object):
                [0., 0., 4.]], dtype=float32)
         """
         feeds = self._inputs.feeds(inputs, format)
-        arrays = ports.to_arrays(feeds)
+        arrays = feeding.to_arrays(feeds)
         return self._derivative(feeds, input, output)[0].jacobian(arrays)
 
     def _layers(self) -> "Layers":
-        from pytf.model.layers import Layers
+        from pytf.model.calculus.layers import Layers
 
         return self._part("layers", lambda: Layers(self._live("reading layers")))
 
@@ -427,7 +428,7 @@ class TFModel(Object):
         """
         *inputs, names = inputs_then_names or [None]
         wanted = tuple(as_texts(names, "the layer's name, which comes after the inputs,"))
-        results = self._layers().read(ports.to_arrays(self._inputs.feeds(inputs, format)), wanted)
+        results = self._layers().read(feeding.to_arrays(self._inputs.feeds(inputs, format)), wanted)
         return results[0] if isinstance(names, str) and results else Fetched(results)
 
     def save(self, dirname: Any, *, overwrite: bool = False) -> None:

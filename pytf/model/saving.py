@@ -9,10 +9,10 @@ from pytf.base import scratch
 from pytf.base.errors import AlreadyExistsError, Error, InvalidArgumentError
 from pytf.base.public import option
 from pytf.binding import protos
-from pytf.model import opening
-from pytf.model.side_files import KERAS_METADATA, SideFiles
-from pytf.model.subject import Subject
-from pytf.runtime import saved_model
+from pytf.formats import opening
+from pytf.formats.side_files import KERAS_METADATA, SideFiles
+from pytf.model.live_signature import Subject
+from pytf.session import saved_model
 
 _OTHER_FORMATS = {
     *opening.BY_SUFFIX,

@@ -1,11 +1,11 @@
 """A second session, on the frozen graph. With constant weights, TensorFlow can fold and fuse."""
 
+from pytf.graph.native import GraphCore
 from pytf.model.engines.base import Variants
-from pytf.model.engines.source import Source
+from pytf.model.engines.frozen_copy import Source
 from pytf.model.engines.tensorflow import threadings
-from pytf.runtime.graph_core import GraphCore
-from pytf.runtime.plan import Plan
-from pytf.runtime.session_core import SessionCore
+from pytf.session.native import SessionCore
+from pytf.session.prepared_run import Plan
 
 
 def variants(source: Source) -> Variants:

@@ -15,7 +15,7 @@ from pytf.binding.tensors import Array, row_major
 from pytf.convert.cache import Entry
 from pytf.model.engines import safeguards
 from pytf.model.engines.base import Variants
-from pytf.model.engines.source import Source
+from pytf.model.engines.frozen_copy import Source
 
 _FATAL_ONLY = 4
 

@@ -14,9 +14,8 @@ from pytf.binding import dtypes, protos, tensors
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
-from pytf.model import flatten
+from pytf.graph import flatten, graphdefs, opdefs
 from pytf.model.engines import op_lists
-from pytf.runtime import graphdefs, opdefs
 
 # The output that is true if every check has passed
 IS_SAFE = "pytf.is_safe:0"

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from pytf.binding.capi import Owned
 from pytf.binding.tensors import Array
 from pytf.model.engines.base import Variants
-from pytf.runtime.plan import Plan
-from pytf.runtime.session_core import SessionCore, run_options
+from pytf.session.native import SessionCore, run_options
+from pytf.session.prepared_run import Plan
 
 if TYPE_CHECKING:
-    from pytf.model.engines.source import Source
+    from pytf.model.engines.frozen_copy import Source
 
 
 class SessionEngine:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pytf.base.errors import ResourceExhaustedError
 from pytf.binding.tensors import Array
+from pytf.graph import function
+from pytf.graph.native import GraphCore
 from pytf.model.engines import safeguards
 from pytf.model.engines.base import Variants
-from pytf.model.engines.source import Source
-from pytf.runtime import function
-from pytf.runtime.graph_core import GraphCore
-from pytf.runtime.plan import Plan
-from pytf.runtime.session_core import SessionCore
+from pytf.model.engines.frozen_copy import Source
+from pytf.session.native import SessionCore
+from pytf.session.prepared_run import Plan
 
 # Each compilation takes seconds, and its memory is never given back.
 _MOST_SHAPES = 8

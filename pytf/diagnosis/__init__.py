@@ -1,0 +1,1 @@
+"""`pytf.doctor`: checking an installation."""

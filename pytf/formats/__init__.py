@@ -1,0 +1,1 @@
+"""The kinds of model file, and the signatures that they offer."""

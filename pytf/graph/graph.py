@@ -1,0 +1,210 @@
+"""TF_Graph: inspecting, building, importing and exporting a graph."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pytf.base.checks import as_bytes, as_list, as_text, is_empty, wrong
+from pytf.base.errors import InvalidArgumentError, UnimplementedError
+from pytf.base.public import Object
+from pytf.base.tables import counted
+from pytf.binding import protos
+from pytf.binding.capi import Output, output_array, tf
+from pytf.graph import attrs, builder, function, graphdefs
+from pytf.graph.description import TF_OperationDescription
+from pytf.graph.function import TF_Function
+from pytf.graph.native import Endpoint, GraphCore, endpoint_of
+from pytf.graph.operation import TF_Operation
+
+
+class TF_Graph(Object):
+    """A graph of operations, empty at first. It can grow while sessions run it.
+
+    >>> graph = pytf.TF_Graph()
+    >>> total = graph.op("AddV2", [1.5, 2])
+    >>> pytf.TF_Session(graph).run([], [], total)
+    array(3.5)
+    """
+
+    def __init__(self) -> None:
+        self._core = GraphCore()
+
+    @classmethod
+    def _of(cls, core: GraphCore) -> Self:
+        graph = cls.__new__(cls)
+        graph._core = core
+        return graph
+
+    @classmethod
+    def from_graph_def(cls, serialized: bytes) -> Self:
+        """The graph in a serialized GraphDef.
+
+        >>> graph = pytf.TF_Graph()
+        >>> _ = graph.op("NoOp", name="idle")
+        >>> pytf.TF_Graph.from_graph_def(graph.to_graph_def()).operation_names()
+        ['idle']
+        """
+        data = as_bytes(serialized, "the GraphDef")
+        graph = cls()
+        graph._core.import_def(protos.parse("GraphDef", data, error=InvalidArgumentError))
+        return graph
+
+    def to_graph_def(self) -> bytes:
+        """The graph as a serialized GraphDef.
+
+        >>> graph = pytf.TF_Graph()
+        >>> _ = graph.op("NoOp", name="idle")
+        >>> b"idle" in graph.to_graph_def()
+        True
+        """
+        whole = self._core.graph_def()
+        nodes = [node for node in whole.node if self._core.is_listed(node.name)]
+        listed = protos.new("GraphDef", node=nodes, versions=whole.versions, library=whole.library)
+        return listed.SerializeToString(deterministic=True)
+
+    def operation_names(self) -> list[str]:
+        """The name of every operation.
+
+        >>> graph = pytf.TF_Graph()
+        >>> _ = graph.op("Neg", [2.0], name="minus")
+        >>> graph.operation_names()
+        ['minus/x', 'minus']
+        """
+        return list(self._core.operations())
+
+    def operation_types(self) -> list[str]:
+        """The type of every operation, in the order of `operation_names`.
+
+        >>> graph = pytf.TF_Graph()
+        >>> _ = graph.op("Neg", [2.0])
+        >>> graph.operation_types()
+        ['Const', 'Neg']
+        """
+        return [
+            tf.OperationOpType(pointer).decode() for pointer in self._core.operations().values()
+        ]
+
+    def has_operation(self, name: Any) -> bool:
+        """Whether an operation of this name exists.
+
+        >>> pytf.TF_Graph().has_operation("x")
+        False
+        """
+        if isinstance(name, TF_Operation):
+            return name._graph is self._core
+        return bool(self._core.find(re.sub(r":\d+$", "", self._core.name_of(name))))
+
+    def num_outputs(self, name: Any) -> int:
+        """The number of an operation's outputs.
+
+        >>> graph = pytf.TF_Graph()
+        >>> graph.num_outputs(graph.op("TopKV2", [[3.0, 1.0], 1]))
+        2
+        """
+        return tf.OperationNumOutputs(self._core.operation(name))
+
+    def operation(self, name: Any) -> TF_Operation:
+        """The operation of this name.
+
+        >>> graph = pytf.TF_Session.from_saved_model(pytf.sample_model()).graph
+        >>> graph.operation("serving_default_x").type
+        'Placeholder'
+        """
+        return TF_Operation(self._core, self._core.operation(name))
+
+    def new_operation(self, op_type: str, name: str) -> TF_OperationDescription:
+        """Start describing an operation, for control over each step. `op` is shorter.
+
+        >>> pytf.TF_Graph().new_operation("NoOp", "idle").finish().type
+        'NoOp'
+        """
+        return TF_OperationDescription(self._core, op_type, name)
+
+    def op(
+        self,
+        op_type: str,
+        /,
+        inputs: Any = (),
+        *,
+        name: str | None = None,
+        device: str = "",
+        **attributes: Any,
+    ) -> TF_Operation:
+        """Add an operation of any registered type.
+
+        `inputs` has one item for each of the op's inputs: an operation, a name such as "split:1",
+        or an array, which becomes a constant of the type that the op needs; and a list of those
+        where the op takes a list. A `str` is always a name, so give a string constant as `bytes`.
+        Type and length attributes are inferred.
+
+        >>> graph = pytf.TF_Graph()
+        >>> x = graph.op("Placeholder", dtype="float32", shape=[None, 3], name="x")
+        >>> graph.op("Sum", [x, 1], keep_dims=True)
+        TF_Operation 'Sum': Sum -> float32 [?,1]
+        """
+        chosen = None if is_empty(name) else as_text(name, "Name")
+        pointer = builder.build(
+            self._core, op_type, as_list(inputs), chosen, attrs.as_device(device), attributes
+        )
+        return TF_Operation(self._core, pointer)
+
+    def add_gradients(self, ys: Any, xs: Any) -> Any:
+        """Add operations for the gradient of the sum of `ys` with respect to each of `xs`.
+
+        Returns the gradient's name for a single x, and a list of names for a list. For a loaded
+        TensorFlow 2 model, use `TFModel.gradient`.
+
+        >>> graph = pytf.TF_Graph()
+        >>> x = graph.op("Placeholder", dtype="float64")
+        >>> slope = graph.add_gradients(graph.op("Square", x), x)
+        >>> pytf.TF_Session(graph).run(x, 3.0, slope)
+        array(6.)
+        """
+        core = self._core
+        ends, starts = self._endpoints(ys, "ys"), self._endpoints(xs, "xs")
+        self._check_differentiable(ends, starts)
+        slopes = (Output * len(starts))()
+        with core.all_or_nothing():
+            tf.AddGradientsWithPrefix(
+                core.native, None, output_array([y.output for y in ends]), len(ends),
+                output_array([x.output for x in starts]), len(starts), None, slopes,
+            )  # fmt: skip
+            for x, slope in zip(starts, slopes, strict=True):
+                if not slope.operation:
+                    raise InvalidArgumentError(f"no gradient flows from ys back to '{x.name}'")
+        names = [endpoint_of(slope.operation, slope.index).name for slope in slopes]
+        return names if isinstance(xs, list | tuple) else names[0]
+
+    def to_function(self, name: str, inputs: Any, outputs: Any) -> TF_Function:
+        """The part of the graph from `inputs` to `outputs`, as a function for any graph or op.
+
+        >>> graph = pytf.TF_Graph()
+        >>> x = graph.op("Placeholder", dtype="float32")
+        >>> graph.to_function("negate", x, graph.op("Neg", x))
+        TF_Function 'negate': 1 input, 1 output
+        """
+        if not re.fullmatch(r"[A-Za-z_][\w.-]*", as_text(name, "the name"), re.ASCII):
+            raise wrong("the name", "made of letters, digits and _ . -", name)
+        starts = [self._core.endpoint(item) for item in as_list(inputs)]
+        definition = function.extract(self._core, name, starts, self._endpoints(outputs, "outputs"))
+        self._core.import_def(definition.holder)
+        return TF_Function(definition)
+
+    def _endpoints(self, names: Any, what: str) -> list[Endpoint]:
+        if is_empty(names):
+            raise InvalidArgumentError(f"{what} must name at least one tensor")
+        return [self._core.endpoint(name) for name in as_list(names)]
+
+    def _check_differentiable(self, ys: Sequence[Endpoint], xs: Sequence[Endpoint]) -> None:
+        needed = graphdefs.needed_for(self._core.graph_def(), [y.name for y in ys])
+        between = graphdefs.downstream(needed, [graphdefs.node_name(x.name) for x in xs])
+        for node in needed:
+            # TensorFlow would add such a gradient, and then fail to run it.
+            if node.op in graphdefs.CALL_OPS and node.name in between:
+                raise UnimplementedError(
+                    f"the C API cannot differentiate the function call '{node.name}'; "
+                    "use TFModel.gradient"
+                )
+
+    def _summary(self) -> str:
+        return f"with {counted(len(self._core.operations()), 'operation')}"

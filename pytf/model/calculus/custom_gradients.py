@@ -1,0 +1,66 @@
+"""Finding, in a flat graph, what each saved tf.custom_gradient needs."""
+
+from typing import Any
+
+from pytf.binding.protos import Message
+from pytf.graph import graphdefs
+
+_MARK = "_gradient_op_type"
+
+
+def _use(
+    node: Message, function: Message, meta_graph: Message, names: set[str]
+) -> dict[str, Any] | None:
+    """How to call the gradient's function for one node; None if its captures cannot be found."""
+    kind = node.attr[_MARK].s
+    bodies = (n for f in meta_graph.graph_def.library.function for n in f.node_def)
+    originals = [n for n in bodies if _MARK in n.attr and n.attr[_MARK].s == kind]
+    prefix = min((node.name.removesuffix(n.name) for n in originals), key=len, default="")
+    # The result of a call has another name once the call is inlined. The node's inputs show which.
+    inlined = {
+        f"{prefix}{before.replace(':output:', ':')}": graphdefs.canonical(after)
+        for original in originals
+        if prefix + original.name == node.name
+        for before, after in zip(original.input, node.input, strict=False)
+    }
+    objects = meta_graph.object_graph_def
+    saved = objects.concrete_functions[function.signature.name]
+    captures = [prefix + objects.nodes[index].captured_tensor.name for index in saved.bound_inputs]
+    captures = [inlined.get(tensor, tensor) for tensor in captures]
+    if not all(graphdefs.node_name(tensor) in names for tensor in captures):
+        return None
+    structure = saved.output_signature
+    results = structure.list_value.values or structure.tuple_value.values
+    return {
+        "function": function.signature.name,
+        "captures": captures,
+        "types": [output.type for output in function.signature.output_arg],
+        "present": [not result.HasField("none_value") for result in results],
+    }
+
+
+def bind(flat: Message, meta_graph: Message) -> dict[str, dict[str, Any]]:
+    """Add the saved gradients' functions to `flat`, and say how each node uses its own.
+
+    Where none was saved, the mark is dropped, and the forward computation is differentiated.
+    """
+    library = meta_graph.graph_def.library
+    functions = {function.signature.name: function for function in library.function}
+    saved = {g.registered_op_type: functions[g.gradient_func] for g in library.registered_gradients}
+    names = {node.name for node in flat.node if node.op != "NoOp"}
+    uses: dict[str, dict[str, Any]] = {}
+    for node in graphdefs.with_bodies(flat.node, flat.library):
+        kind = node.attr[_MARK].s.decode() if _MARK in node.attr else ""
+        if kind not in saved:
+            graphdefs.drop_attrs(node, _MARK)
+            continue
+        uses.setdefault(kind, {})
+        if node.name in names:
+            uses[kind][node.name] = _use(node, saved[kind], meta_graph, names)
+    wanted = {saved[kind].signature.name: saved[kind] for kind in uses}
+    wanted |= graphdefs.reachable_functions(
+        (n for f in wanted.values() for n in f.node_def), library
+    )
+    present = {function.signature.name for function in flat.library.function}
+    flat.library.function.extend(wanted[name] for name in sorted(wanted.keys() - present))
+    return uses

@@ -1,0 +1,1 @@
+"""Serving Octave's calls."""

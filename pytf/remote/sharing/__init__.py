@@ -1,0 +1,1 @@
+"""One object, used from several processes."""

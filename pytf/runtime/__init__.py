@@ -1,1 +1,0 @@
-"""Graphs, sessions, tensors and eager ops."""

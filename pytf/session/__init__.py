@@ -1,0 +1,1 @@
+"""Running graphs: sessions, callables, tensors and eager ops."""

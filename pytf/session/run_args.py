@@ -1,0 +1,196 @@
+"""TF_SessionRunArgs: the arguments and results of a run, as an object."""
+
+import itertools
+import time
+from collections.abc import Sized
+from typing import Any
+
+from pytf.arrays.values import as_array
+from pytf.base.checks import as_flag, as_integer, as_text
+from pytf.base.errors import FailedPreconditionError, InvalidArgumentError
+from pytf.base.public import Object, option
+from pytf.base.tables import Text, counted, table
+from pytf.binding import dtypes, protos
+from pytf.binding.messages import message_from
+from pytf.binding.tensors import Array
+from pytf.graph.description import with_index
+from pytf.graph.operation import TF_Operation
+
+# Starting from the clock keeps a token from a core that has ended from matching a new one.
+_tokens = itertools.count(time.time_ns() // 1000)
+_FULL_TRACE = 3
+
+
+class TF_SessionRunArgs(Object):
+    """Feeds, fetches, targets and options for `TF_Session.run`, and then its results.
+
+    The object can be run again. Feeding a tensor again replaces its value.
+
+    >>> session = pytf.TF_Session.from_saved_model(pytf.sample_model())
+    >>> args = pytf.TF_SessionRunArgs()
+    >>> args.add_feed("serving_default_x", 0, [[1, 2, 3]])
+    >>> token = args.request_fetch("StatefulPartitionedCall", 0)
+    >>> session.run(args)
+    >>> args.fetch(token)
+    array([[ 3.,  7., 13.]], dtype=float32)
+    """
+
+    def __init__(self) -> None:
+        self._feeds: dict[str, Array] = {}
+        self._fetches: dict[int, str] = {}
+        self._targets: list[str] = []
+        self._operations: dict[str, TF_Operation] = {}
+        self._results: dict[int, tuple[Array, str] | None] = {}
+        self._run_options = self._metadata = b""
+        self._request_metadata = False
+
+    def _tensor_name(self, operation: Any, index: Any) -> str:
+        if isinstance(operation, TF_Operation):
+            # Kept, so that a run can refuse another graph's operation.
+            self._operations[operation.name] = operation
+        name = getattr(operation, "name", operation)
+        return with_index(as_text(name, "the operation"), index)
+
+    def add_feed(self, operation: Any, index: int, value: Any) -> None:
+        """Feed a copy of `value` to an operation's output.
+
+        >>> args = pytf.TF_SessionRunArgs()
+        >>> args.add_feed("x", 0, [1, 2])
+        >>> args
+        TF_SessionRunArgs with 1 feed, 0 outputs, 0 targets
+        """
+        array = as_array(value, "the value").copy("K")
+        self._feeds[self._tensor_name(operation, 0 if index is None else index)] = array
+
+    def request_fetch(self, operation: Any, index: int | None = None) -> int:
+        """Ask for an operation's output. Returns the token for `fetch`.
+
+        >>> args = pytf.TF_SessionRunArgs()
+        >>> args.request_fetch("y", 0) == args.request_fetch("y", 0)
+        False
+        """
+        name = self._tensor_name(operation, index)
+        token = next(_tokens)
+        self._fetches[token] = name
+        return token
+
+    def add_target(self, operation: Any) -> None:
+        """Run an operation for its effect.
+
+        >>> args = pytf.TF_SessionRunArgs()
+        >>> args.add_target("train")
+        >>> args
+        TF_SessionRunArgs with 0 feeds, 0 outputs, 1 target
+        """
+        self._targets.append(self._tensor_name(operation, None))
+
+    def _own(self, token: Any) -> int:
+        number = as_integer(token, "the token", 0, 2**53)
+        if number not in self._fetches:
+            raise InvalidArgumentError("the token is not from this object's requestFetch")
+        return number
+
+    def fetch(self, token: int, data_type: Any = None) -> Array:
+        """Take a result, once for each run. With `data_type`, it must be of that type.
+
+        >>> graph, args = pytf.TF_Graph(), pytf.TF_SessionRunArgs()
+        >>> token = args.request_fetch(graph.op("Const", value=7, dtype="int32"))
+        >>> pytf.TF_Session(graph).run(args)
+        >>> args.fetch(token, "int32")
+        array(7, dtype=int32)
+        """
+        number = self._own(token)
+        name = self._fetches[number]
+        if number not in self._results:
+            raise FailedPreconditionError(f"'{name}' has no result yet; run the session first")
+        if (result := self._results[number]) is None:
+            raise FailedPreconditionError(f"'{name}' was already fetched; run the session again")
+        wanted = result[1] if data_type is None else dtypes.from_user(data_type, "the type").tf_name
+        if wanted != result[1]:
+            raise InvalidArgumentError(f"'{name}' is of type {result[1]}, not {wanted}")
+        self._results[number] = None
+        return result[0]
+
+    def output_data_type(self, token: int) -> str:
+        """The type of a token's result, or "" while there is none to fetch.
+
+        >>> args = pytf.TF_SessionRunArgs()
+        >>> args.output_data_type(args.request_fetch("y"))
+        ''
+        """
+        result = self._results.get(self._own(token))
+        return result[1] if result else ""
+
+    @property
+    def run_options(self) -> bytes:
+        """The serialized RunOptions message. It can also be set from a dict of its fields."""
+        return self._run_options
+
+    @run_options.setter
+    def run_options(self, value: Any) -> None:
+        self._summary()
+        message = message_from("RunOptions", value, "RunOptions")
+        self._run_options = message.SerializeToString()
+
+    @property
+    def request_metadata(self) -> bool:
+        """Whether a run fills `metadata`: with a full trace, unless `run_options` sets a level."""
+        return self._request_metadata
+
+    @request_metadata.setter
+    def request_metadata(self, value: Any) -> None:
+        self._summary()
+        self._request_metadata = as_flag(value, "RequestMetadata")
+
+    @property
+    def metadata(self) -> bytes:
+        """The last run's serialized RunMetadata; empty unless `request_metadata` was set."""
+        return self._metadata
+
+    def profile(self) -> str:
+        """A table of the time that each operation took in the last run, slowest first.
+
+        >>> graph, args = pytf.TF_Graph(), pytf.TF_SessionRunArgs()
+        >>> args.add_target(graph.op("RandomUniform", [[1000]], dtype="float32"))
+        >>> args.request_metadata = True
+        >>> pytf.TF_Session(graph).run(args)
+        >>> args.profile().split()[:5]
+        ['Operation', 'Type', 'Runs', 'Microseconds', 'Share']
+        """
+        if not self._metadata:
+            raise FailedPreconditionError(f"set {option('RequestMetadata')} and run first")
+        times: dict[tuple[str, str], list[int]] = {}
+        for device in protos.parse("RunMetadata", self._metadata).step_stats.dev_stats:
+            for node in device.node_stats:
+                op_type = node.timeline_label.partition(" = ")[2].partition("(")[0]
+                times.setdefault((node.node_name, op_type), []).append(node.all_end_rel_nanos)
+        total = sum(map(sum, times.values())) or 1
+        rows = [
+            (*node, len(runs), f"{sum(runs) / 1000:.1f}", f"{sum(runs) / total:.0%}")
+            for node, runs in sorted(times.items(), key=lambda item: -sum(item[1]))
+        ]
+        return Text(table([("Operation", "Type", "Runs", "Microseconds", "Share"), *rows], ""))
+
+    def _run_on(self, session: Any) -> None:
+        """`session` is a TF_Session, or a proxy for one."""
+        self._results, self._metadata = {}, b""
+        options = protos.parse("RunOptions", self._run_options)
+        if self._request_metadata:
+            options.trace_level = options.trace_level or _FULL_TRACE
+        arrays, types, self._metadata = session._run_traced(
+            list(self._operations.values()),
+            self._feeds,
+            list(self._fetches.values()),
+            self._targets,
+            options.SerializeToString(),
+            self._request_metadata,
+        )
+        self._results = dict(zip(self._fetches, zip(arrays, types, strict=True), strict=True))
+
+    def _summary(self) -> str:
+        counts: dict[str, Sized] = {
+            "feed": self._feeds,
+            "output": self._fetches,
+            "target": self._targets,
+        }
+        return "with " + ", ".join(counted(len(items), noun) for noun, items in counts.items())
