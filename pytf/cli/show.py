@@ -11,7 +11,7 @@ from pytf.formats import opening
 from pytf.formats.side_files import KERAS_METADATA
 from pytf.formats.signature import Port, Signature, records_of, signatures_of, tensors_of
 from pytf.graph import graphdefs
-from pytf.session import saved_model
+from pytf.session import restoring
 
 _OUTSIDE = re.compile(
     r"(Read|Write)File|Matching(Files|FilesDataset)|.*Reader(V2)?|Save(Slices|V2)?|Restore(Slice|V2)?"
@@ -39,7 +39,7 @@ def _outside_ops(meta_graph: Message, signatures: list[Signature]) -> list[dict[
         }
 
     occasions = {
-        "loading": [saver.restore_op_name, *saved_model.init_ops(meta_graph)],
+        "loading": [saver.restore_op_name, *restoring.init_ops(meta_graph)],
         "saving": [saver.save_tensor_name],
     } | {f"signature {each.name}": tensors_of(each.outputs) for each in signatures}
     used = {
@@ -86,8 +86,8 @@ def facts(model: str, trusted: bool) -> dict[str, Any]:
                 folder = (
                     opening.keras_as_saved_model(path, trusted) if kind == opening.KERAS else path
                 )
-                file = saved_model.locate(folder)
-                meta_graphs = saved_model.read(file)
+                file = restoring.locate(folder)
+                meta_graphs = restoring.read(file)
                 if file.with_name(KERAS_METADATA).is_file():
                     metadata = file.with_name(KERAS_METADATA).read_bytes()
             graphs = []

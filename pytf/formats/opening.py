@@ -9,8 +9,8 @@ from pytf.base.errors import Error, InvalidArgumentError, NotFoundError
 from pytf.binding.protos import Message
 from pytf.formats import frozen
 from pytf.graph.native import GraphCore
-from pytf.session import saved_model
-from pytf.session.saved_model import Loaded
+from pytf.session import restoring
+from pytf.session.restoring import Loaded
 
 SAVED_MODEL, KERAS, FROZEN, LITERT = "SavedModel", "Keras file", "frozen graph", "LiteRT file"
 BY_SUFFIX = {
@@ -26,7 +26,7 @@ BY_SUFFIX = {
 def format_of(path: Path) -> str:
     if not path.exists():
         raise NotFoundError(f"'{path}' does not exist")
-    if path.is_dir() or path.name in saved_model.FILE_NAMES:
+    if path.is_dir() or path.name in restoring.FILE_NAMES:
         return SAVED_MODEL
     if path.suffix.lower() not in BY_SUFFIX or not path.is_file():
         raise InvalidArgumentError(
@@ -58,13 +58,13 @@ def _load_keras(path: Path, trusted: bool, *arguments: Any) -> Loaded:
 
     entry = keras_files.converted(path, trusted)
     try:
-        return saved_model.load(entry.folder / "model", *arguments)
+        return restoring.load(entry.folder / "model", *arguments)
     except Error as error:
         if str(entry.folder) not in error.reason:
             raise
     # Damage to the cached weights shows only as TensorFlow reads them.
     entry.discard()
-    return saved_model.load(keras_as_saved_model(path, trusted), *arguments)
+    return restoring.load(keras_as_saved_model(path, trusted), *arguments)
 
 
 def frozen_meta_graph(path: Path, outputs: Sequence[str] = ()) -> tuple[GraphCore, Message]:
@@ -82,7 +82,7 @@ def load(
         if kind == KERAS:
             return _load_keras(path, trusted, tags, config, target)
         if kind == SAVED_MODEL:
-            return saved_model.load(path, tags, config, target)
+            return restoring.load(path, tags, config, target)
         graph, meta_graph = frozen_meta_graph(path, outputs)
-        saved_model.select([meta_graph], tags)
-        return saved_model.start(graph, meta_graph, None, config, target)
+        restoring.select([meta_graph], tags)
+        return restoring.start(graph, meta_graph, None, config, target)

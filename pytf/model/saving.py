@@ -12,7 +12,7 @@ from pytf.binding import protos
 from pytf.formats import opening
 from pytf.formats.side_files import KERAS_METADATA, SideFiles
 from pytf.model.live_signature import Subject
-from pytf.session import saved_model
+from pytf.session import restoring
 
 _OTHER_FORMATS = {
     *opening.BY_SUFFIX,
@@ -26,7 +26,7 @@ _OTHER_FORMATS = {
     ".zip",
 }
 _OWN_PATTERNS = (
-    *saved_model.FILE_NAMES, "fingerprint.pb", KERAS_METADATA,
+    *restoring.FILE_NAMES, "fingerprint.pb", KERAS_METADATA,
     "variables/variables.index", "variables/variables.data-?????-of-?????",
 )  # fmt: skip
 
@@ -38,17 +38,17 @@ def write(subject: Subject, side_files: SideFiles, folder: Path) -> None:
     (folder / "saved_model.pb").write_bytes(model.SerializeToString())
     (folder / "variables").mkdir()
     if (saver := meta_graph.saver_def).save_tensor_name:
-        with saved_model.checkpoint_prefix(folder) as prefix:
+        with restoring.checkpoint_prefix(folder) as prefix:
             feeds = {saver.filename_tensor_name: prefix}
-            saved_model.run_targets(subject.core, feeds, [saver.save_tensor_name])
+            restoring.run_targets(subject.core, feeds, [saver.save_tensor_name])
     side_files.write(folder)
-    for asset in saved_model.assets_of(meta_graph):
+    for asset in restoring.assets_of(meta_graph):
         if not (folder / "assets" / asset.filename).exists():
             raise FileNotFoundError(f"the model was loaded without its asset '{asset.filename}'")
 
 
 def _is_model(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in saved_model.FILE_NAMES)
+    return any((folder / name).is_file() for name in restoring.FILE_NAMES)
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -56,7 +56,7 @@ def _files_in(folder: Path) -> list[Path]:
     # Without its graph a folder is no model, so the graph is the last to come and the first to go.
     return sorted(
         (file.relative_to(folder) for file in files),
-        key=lambda name: str(name) in saved_model.FILE_NAMES,
+        key=lambda name: str(name) in restoring.FILE_NAMES,
     )
 
 
@@ -65,8 +65,8 @@ def _own_files(folder: Path) -> list[Path]:
     found = [file for pattern in _OWN_PATTERNS for file in folder.glob(pattern)]
     listed: set[Path] = set()
     with contextlib.suppress(Error):  # A damaged model cannot say which assets are its own.
-        for meta_graph in saved_model.read(saved_model.locate(folder)):
-            listed |= {folder / "assets" / a.filename for a in saved_model.assets_of(meta_graph)}
+        for meta_graph in restoring.read(restoring.locate(folder)):
+            listed |= {folder / "assets" / a.filename for a in restoring.assets_of(meta_graph)}
     # A link leads to a folder that may serve other models too.
     assets = () if (folder / "assets").is_symlink() else (folder / "assets").rglob("*")
     found += [file for file in assets if listed & {file, *file.parents}]

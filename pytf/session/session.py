@@ -12,7 +12,7 @@ from pytf.binding.capi import buffer_of, contents, empty_buffer
 from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
 from pytf.graph.graph import TF_Graph
-from pytf.session import saved_model
+from pytf.session import restoring
 from pytf.session.callable import TF_Callable, callable_options
 from pytf.session.device_tensors import Shelf
 from pytf.session.native import SessionCore, run_options, session_config
@@ -77,7 +77,7 @@ class TF_Session(Object):
         True
         """
         path = as_path(dirname, "the model's folder")
-        return cls._of(saved_model.load(path, tags, session_config(threads, config), target).core)
+        return cls._of(restoring.load(path, tags, session_config(threads, config), target).core)
 
     fromSavedModel = from_saved_model
 

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from pytf.base.errors import InvalidArgumentError
-from pytf.convert import recorded_layers
+from pytf.convert import records
 from pytf.convert.keras_trust import missing_class
 from pytf.convert.scripts.keras_layers import Recorder
 
@@ -97,7 +97,7 @@ def convert(
     records = {
         "pytf_input_order": keys,
         "pytf_output_order": output_keys,
-        recorded_layers.COLLECTION: [json.dumps(recorder.paths())],
+        records.COLLECTION: [json.dumps(recorder.paths())],
     }
     _amend(folder / "model" / "saved_model.pb", dict(zip(keys, arguments, strict=True)), records)
 

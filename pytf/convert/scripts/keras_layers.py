@@ -7,7 +7,7 @@ from unittest import mock
 
 import tensorflow as tf
 
-from pytf.convert.recorded_layers import CALL_SCOPE, RESULT
+from pytf.convert.records import CALL_SCOPE, RESULT
 
 
 class _Call(NamedTuple):

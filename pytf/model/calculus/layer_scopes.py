@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from pytf.binding.protos import Message
-from pytf.convert import recorded_layers
+from pytf.convert import records
 from pytf.graph import flatten, graphdefs
 
 Path = tuple[str, ...]
 
 _CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)?")
-_RECORDED_CALL = re.compile(rf"{re.escape(recorded_layers.CALL_SCOPE)}(\d+)")
+_RECORDED_CALL = re.compile(rf"{re.escape(records.CALL_SCOPE)}(\d+)")
 # Scopes that TensorFlow and Keras open inside a layer, and ops that are only plumbing.
 _INTERNAL = re.compile(
     r"(batchnorm|moments|Tensordot|einsum|while|cond|map|TensorArray\w*|Gelu|convolution|Conv1D"
@@ -58,7 +58,7 @@ class Scopes:
         }
         # The tensor of each layer, if a converter recorded them
         self.recorded: dict[Path, str] = {}
-        if collection := meta_graph.collection_def.get(recorded_layers.COLLECTION):
+        if collection := meta_graph.collection_def.get(records.COLLECTION):
             self.paths = self._from_record(named, json.loads(collection.bytes_list.value[0]))
         else:
             self.paths = _without_model(self._with_authors_names(named))
@@ -72,9 +72,9 @@ class Scopes:
                     return (*layer, *path[depth + 2 + layer[-1].count("/") :])
             return path[1:] or path
 
-        results = [name for name in self._nodes if name.endswith(f"/{recorded_layers.RESULT}")]
+        results = [name for name in self._nodes if name.endswith(f"/{records.RESULT}")]
         self.recorded = {authors(_scopes(name)): f"{name}:0" for name in results}
-        return {n: authors(path) for n, path in named.items() if path[-1] != recorded_layers.RESULT}
+        return {n: authors(path) for n, path in named.items() if path[-1] != records.RESULT}
 
     def _origin(self, tensor: str, passes_on: Callable[[Message], bool]) -> str:
         while passes_on(node := self._nodes[graphdefs.node_name(tensor)]):
