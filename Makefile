@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/has-dev
 
-.PHONY: demo test test-newest test-lowest test-install lint bench soak docs examples pictures octave
+.PHONY: demo test test-newest test-lowest test-install test-system lint bench soak docs examples pictures octave
 
 demo: $(VENV)/has-demo octave build/digits/model
 	$(BIN)/python examples/demo.py
@@ -17,7 +17,7 @@ test-newest:
 	micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/build/newest/python \
 	  "python$$(sed -n 's/^requires-python = "\(.*\)"/\1/p' pyproject.toml)"
 	$(MAKE) build/newest/venv/has-dev VENV=build/newest/venv PYTHON=build/newest/python/bin/python
-	tools/with-octave-11 make test VENV=build/newest/venv
+	tools/with-octave-11 make test test-system VENV=build/newest/venv
 
 # The lowest versions that pyproject.toml allows, on Octave 10.3. Needs micromamba.
 test-lowest: LOWEST = $(CURDIR)/build/lowest
@@ -30,6 +30,10 @@ test-lowest:
 	$(LOWEST)/venv/bin/pip freeze > $(LOWEST)/versions.txt
 	UV_CONSTRAINT=$(LOWEST)/versions.txt micromamba run --prefix $(LOWEST)/tools \
 	  make test VENV=build/lowest/venv ONLY="$(ONLY)"
+
+# Needs root, mount namespaces and Octave's parallel package.
+test-system: $(READY) octave
+	$(BIN)/pytest -m system $(ONLY)
 
 # Each route builds an environment of its own, so this takes minutes.
 test-install: $(READY) octave

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytf
 from pytf.base.public import Object, snake_case
+from pytf.remote.octave.dispatch import MADE_BY
 
 SHIMS = Path(__file__).parents[1] / "inst"
 CLASSES = [
@@ -41,7 +42,7 @@ def plain(texinfo: str) -> str:
 
 def examples_in(texinfo: str) -> list[str]:
     """Each example, with "## " before what it prints."""
-    blocks = re.findall(r"@example\n@group\n(.*?)@end group", texinfo, re.S)
+    blocks = re.findall(r"@example\n(.*?)@end example", texinfo, re.S)
     return [plain(re.sub(r"(?m)^ *@(result|print)\{\}", "##", block)) for block in blocks]
 
 
@@ -63,10 +64,7 @@ def _python_side(name: str, member: Any) -> str:
         if p.name != "self"
     ]
     usage = textwrap.fill(f"{name}{inspect.Signature(parameters)}", 44, subsequent_indent="  ")
-    is_made_by_others = (
-        any(p.name in ("pointer", "single", "definition") for p in parameters)
-        or "Description" in name
-    )
+    is_made_by_others = name in MADE_BY
     properties = (
         inspect.getmembers(member, lambda m: isinstance(m, property))
         if inspect.isclass(member)

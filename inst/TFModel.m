@@ -34,11 +34,9 @@ classdef TFModel < TF_Object
   ## (@var{model})} releases the model.
   ##
   ## @example
-  ## @group
   ## model = TFModel (__tf_test_model__ ());
   ## model.predict ([1 2 3])
   ##   @result{} ans = 3 7 13
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -60,7 +58,7 @@ classdef TFModel < TF_Object
       this@TF_Object ("TFModel", varargin);
     endfunction
 
-    function [y, varargout] = predict (this, varargin)
+    function varargout = predict (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn  {} {@var{y} =} predict (@var{model}, @var{x1}, @dots{})
       ## @deftypefnx {} {[@var{y1}, @var{y2}, @dots{}] =} predict (@dots{})
@@ -82,19 +80,13 @@ classdef TFModel < TF_Object
       ## @end table
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## model.predict (struct ("x", [1; 2; 3]), "Format", "CB").y
       ##   @result{} ans = 3 7 13
-      ## @end group
       ## @end example
       ## @end deftypefn
-      if (nargout < 2)
-        y = __pytf__ ("TFModel.predict", this.Pointer, varargin);
-      else
-        [y, varargout] = several_outputs ("TFModel.predict", ...
-                                          this.Pointer, varargin, nargout);
-      endif
+      [varargout{1:nargout}] = __pytf__ ("TFModel.predict", this.Pointer, ...
+                                         varargin);
     endfunction
 
     function report = optimize (this, varargin)
@@ -102,7 +94,7 @@ classdef TFModel < TF_Object
       ## @deftypefn {} {@var{report} =} optimize (@var{model}, @var{x1}, @dots{})
       ## Try each installed engine on these sample inputs, and keep the fastest
       ## that agrees with TensorFlow.  The conversions and the choice are
-      ## cached.
+      ## cached.  The option @code{Format} is as for @code{predict}.
       ##
       ## Results must agree to 1e-3 of each value plus 1e-5 of the largest, at
       ## several batch sizes.  An input that the engine cannot take goes to
@@ -110,18 +102,16 @@ classdef TFModel < TF_Object
       ## @code{optimize} is called again.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## report = model.optimize ([1 2 3]);
       ## model.predict ([1 2 3])
       ##   @result{} ans = 3 7 13
-      ## @end group
       ## @end example
       ## @end deftypefn
       report = __pytf__ ("TFModel.optimize", this.Pointer, varargin);
     endfunction
 
-    function [g, varargout] = gradient (this, varargin)
+    function varargout = gradient (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn  {} {[@var{g}, @var{y}] =} gradient (@var{model}, @var{x1}, @dots{})
       ## @deftypefnx {} {[@var{g}, @var{y}] =} gradient (@dots{}, @var{name}, @var{value})
@@ -139,19 +129,13 @@ classdef TFModel < TF_Object
       ## @end table
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## g = model.gradient ([1 2 3])
       ##   @result{} g = 2 3 4
-      ## @end group
       ## @end example
       ## @end deftypefn
-      if (nargout < 2)
-        g = __pytf__ ("TFModel.gradient", this.Pointer, varargin);
-      else
-        [g, varargout] = several_outputs ("TFModel.gradient", ...
-                                          this.Pointer, varargin, nargout);
-      endif
+      [varargout{1:nargout}] = __pytf__ ("TFModel.gradient", this.Pointer, ...
+                                         varargin);
     endfunction
 
     function J = jacobian (this, varargin)
@@ -163,12 +147,10 @@ classdef TFModel < TF_Object
       ## @code{gradient}.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## J = squeeze (model.jacobian ([1 2 3]));
       ## J(2,:)
       ##   @result{} ans = 0 3 0
-      ## @end group
       ## @end example
       ## @end deftypefn
       J = __pytf__ ("TFModel.jacobian", this.Pointer, varargin);
@@ -182,17 +164,15 @@ classdef TFModel < TF_Object
       ## inference may have left no trace.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## strjoin (model.layers ())
       ##   @result{} ans = scaled shifted
-      ## @end group
       ## @end example
       ## @end deftypefn
       names = __pytf__ ("TFModel.layers", this.Pointer, varargin);
     endfunction
 
-    function [a, varargout] = activations (this, varargin)
+    function varargout = activations (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn {} {@var{a} =} activations (@var{model}, @var{x1}, @dots{}, @var{names})
       ## The values of inner layers: an array for one name, or a cell for
@@ -201,19 +181,13 @@ classdef TFModel < TF_Object
       ## for @code{predict}.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## model.activations ([1 2 3], "scaled")
       ##   @result{} ans = 2 6 12
-      ## @end group
       ## @end example
       ## @end deftypefn
-      if (nargout < 2)
-        a = __pytf__ ("TFModel.activations", this.Pointer, varargin);
-      else
-        [a, varargout] = several_outputs ("TFModel.activations", ...
-                                          this.Pointer, varargin, nargout);
-      endif
+      [varargout{1:nargout}] = __pytf__ ("TFModel.activations", this.Pointer, ...
+                                         varargin);
     endfunction
 
     function save (this, varargin)
@@ -225,13 +199,11 @@ classdef TFModel < TF_Object
       ## files of another SavedModel, and no others.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## folder = tempname ();
       ## model.save (folder);
       ## TFModel (folder).predict ([1 2 3])
       ##   @result{} ans = 3 7 13
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TFModel.save", this.Pointer, varargin);

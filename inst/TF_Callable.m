@@ -7,14 +7,12 @@ classdef TF_Callable < TF_Object
   ## @code{TF_Session.makeCallable}.  It is the fastest way to run a graph.
   ##
   ## @example
-  ## @group
   ## graph = TF_Graph ();
   ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
   ## sess = TF_Session (graph);
   ## f = sess.makeCallable ("Feed", x, "Fetch", graph.op ("Neg", @{x@}));
   ## f.call (2)
   ##   @result{} ans = -2
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -24,7 +22,7 @@ classdef TF_Callable < TF_Object
       this@TF_Object ("TF_Callable", varargin);
     endfunction
 
-    function [y, varargout] = call (this, varargin)
+    function varargout = call (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn  {} {@var{y} =} call (@var{callable}, @var{v1}, @dots{})
       ## @deftypefnx {} {[@var{y1}, @var{y2}, @dots{}] =} call (@dots{})
@@ -32,22 +30,16 @@ classdef TF_Callable < TF_Object
       ## a cell.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
       ## sess = TF_Session (graph);
       ## f = sess.makeCallable ("Feed", x, "Fetch", graph.op ("Neg", @{x@}));
       ## f.call ([1 2])
       ##   @result{} ans = -1 -2
-      ## @end group
       ## @end example
       ## @end deftypefn
-      if (nargout < 2)
-        y = __pytf__ ("TF_Callable.call", this.Pointer, varargin);
-      else
-        [y, varargout] = several_outputs ("TF_Callable.call", ...
-                                          this.Pointer, varargin, nargout);
-      endif
+      [varargout{1:nargout}] = __pytf__ ("TF_Callable.call", this.Pointer, ...
+                                         varargin);
     endfunction
 
   endmethods

@@ -7,13 +7,11 @@ classdef TF_Function < TF_Object
   ## @code{Name}, as a function attribute.
   ##
   ## @example
-  ## @group
   ## graph = TF_Graph ();
   ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
   ## square = graph.toFunction ("square", x, graph.op ("Square", @{x@}));
   ## TF_Op ("PartitionedCall", "f", square, "Tout", @{"double"@}).call (@{3@})
   ##   @result{} ans = 9
-  ## @end group
   ## @end example
   ## @end deftypefn
 

@@ -7,12 +7,10 @@ classdef TF_Graph < TF_Object
   ## @code{delete (@var{graph})} releases it.
   ##
   ## @example
-  ## @group
   ## graph = TF_Graph ();
   ## total = graph.op ("AddV2", @{1, 2@});
   ## TF_Session (graph).run (@{@}, @{@}, total)
   ##   @result{} ans = 3
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -28,10 +26,8 @@ classdef TF_Graph < TF_Object
       ## The graph as a serialized GraphDef.
       ##
       ## @example
-      ## @group
       ## class (TF_Graph ().toGraphDef ())
       ##   @result{} ans = uint8
-      ## @end group
       ## @end example
       ## @end deftypefn
       bytes = __pytf__ ("TF_Graph.toGraphDef", this.Pointer, varargin);
@@ -43,12 +39,10 @@ classdef TF_Graph < TF_Object
       ## The name of every operation, as a 1xN cellstr.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## graph.op ("Neg", @{2@}, "Name", "minus");
       ## strjoin (graph.operationNames ())
       ##   @result{} ans = minus/x minus
-      ## @end group
       ## @end example
       ## @end deftypefn
       names = __pytf__ ("TF_Graph.operationNames", this.Pointer, varargin);
@@ -60,12 +54,10 @@ classdef TF_Graph < TF_Object
       ## The type of every operation, in the order of @code{operationNames}.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## graph.op ("Neg", @{2@}, "Name", "minus");
       ## strjoin (graph.operationTypes ())
       ##   @result{} ans = Const Neg
-      ## @end group
       ## @end example
       ## @end deftypefn
       types = __pytf__ ("TF_Graph.operationTypes", this.Pointer, varargin);
@@ -77,10 +69,8 @@ classdef TF_Graph < TF_Object
       ## Whether an operation of this name exists.
       ##
       ## @example
-      ## @group
       ## TF_Graph ().hasOperation ("x")
       ##   @result{} ans = 0
-      ## @end group
       ## @end example
       ## @end deftypefn
       answer = __pytf__ ("TF_Graph.hasOperation", this.Pointer, varargin);
@@ -92,11 +82,9 @@ classdef TF_Graph < TF_Object
       ## The number of an operation's outputs.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## graph.numOutputs (graph.op ("TopKV2", @{[3 1], 1@}))
       ##   @result{} ans = 2
-      ## @end group
       ## @end example
       ## @end deftypefn
       count = __pytf__ ("TF_Graph.numOutputs", this.Pointer, varargin);
@@ -108,12 +96,10 @@ classdef TF_Graph < TF_Object
       ## The @code{TF_Operation} of this name.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## graph.op ("Neg", @{2@}, "Name", "minus");
       ## graph.operation ("minus").Type
       ##   @result{} ans = Neg
-      ## @end group
       ## @end example
       ## @end deftypefn
       found = __pytf__ ("TF_Graph.operation", this.Pointer, varargin);
@@ -126,11 +112,9 @@ classdef TF_Graph < TF_Object
       ## @code{op} is shorter.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## graph.newOperation ("NoOp", "idle").finish ().Type
       ##   @result{} ans = NoOp
-      ## @end group
       ## @end example
       ## @end deftypefn
       description = __pytf__ ("TF_Graph.newOperation", this.Pointer, varargin);
@@ -150,12 +134,10 @@ classdef TF_Graph < TF_Object
       ## as a @code{TF_Tensor}.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "single", "shape", [-1 3]);
       ## disp (graph.op ("Sum", @{x, 1@}, "keep_dims", true, "Name", "total"))
       ##   @print{} TF_Operation 'total': Sum -> float32 [?,1]
-      ## @end group
       ## @end example
       ## @end deftypefn
       added = __pytf__ ("TF_Graph.op", this.Pointer, varargin);
@@ -170,13 +152,11 @@ classdef TF_Graph < TF_Object
       ## @code{TFModel.gradient}.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
       ## slope = graph.addGradients (graph.op ("Square", @{x@}), x);
       ## TF_Session (graph).run (x, 3, slope)
       ##   @result{} ans = 6
-      ## @end group
       ## @end example
       ## @end deftypefn
       names = __pytf__ ("TF_Graph.addGradients", this.Pointer, varargin);
@@ -189,12 +169,10 @@ classdef TF_Graph < TF_Object
       ## @code{TF_Function} for any graph or op.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
       ## graph.toFunction ("negate", x, graph.op ("Neg", @{x@})).Name
       ##   @result{} ans = negate
-      ## @end group
       ## @end example
       ## @end deftypefn
       f = __pytf__ ("TF_Graph.toFunction", this.Pointer, varargin);
@@ -210,15 +188,13 @@ classdef TF_Graph < TF_Object
       ## The graph in a serialized GraphDef, given as uint8.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## graph.op ("Neg", @{2@}, "Name", "minus");
       ## TF_Graph.fromGraphDef (graph.toGraphDef ()).hasOperation ("minus")
       ##   @result{} ans = 1
-      ## @end group
       ## @end example
       ## @end deftypefn
-      graph = __pytf__ ("TF_Graph.fromGraphDef", 1, varargin);
+      graph = __pytf__ ("TF_Graph.fromGraphDef", "function", varargin);
     endfunction
 
   endmethods

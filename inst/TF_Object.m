@@ -10,12 +10,10 @@ classdef TF_Object < handle
   ## otherwise that happens when its last variable is cleared.
   ##
   ## @example
-  ## @group
   ## graph = TF_Graph ();
   ## delete (graph);
   ## graph.Pointer
   ##   @result{} ans = 0
-  ## @end group
   ## @end example
   ## @end deftp
 
@@ -27,7 +25,7 @@ classdef TF_Object < handle
 
     function this = TF_Object (name, args)
       if (! (numel (args) == 1 && isfield (args{1}, "pytf_handle__")))
-        args = {__pytf__(name, 1, args)};
+        args = {__pytf__(name, "function", args)};
       endif
       this.Pointer = args{1}.pytf_handle__;
     endfunction
@@ -38,12 +36,10 @@ classdef TF_Object < handle
       ## Release the object.  Doing so twice is harmless.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## delete (graph);
       ## disp (graph)
       ##   @print{} TF_Graph (released)
-      ## @end group
       ## @end example
       ## @end deftypefn
       if (numel (this) != 1)
@@ -55,7 +51,7 @@ classdef TF_Object < handle
         this.Pointer = uint64 (0);
         [message, identifier] = lasterr ();
         try
-          __pytf__ ("release", 2, handle);
+          __pytf__ ("release", "command", handle);
         catch
           ## The package has been unloaded, and its core with it.
           lasterr (message, identifier);
@@ -69,10 +65,8 @@ classdef TF_Object < handle
       ## Print a summary of the object.
       ##
       ## @example
-      ## @group
       ## disp (TF_Graph ())
       ##   @print{} TF_Graph with 0 operations
-      ## @end group
       ## @end example
       ## @end deftypefn
       if (numel (this) != 1)

@@ -8,10 +8,8 @@ classdef TF_Op < TF_Object
   ## option @code{Device} goes among the attributes.
   ##
   ## @example
-  ## @group
   ## TF_Op ("MatMul", "transpose_a", true).call ([1; 2], [3; 4])
   ##   @result{} ans = 11
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -21,7 +19,7 @@ classdef TF_Op < TF_Object
       this@TF_Object ("TF_Op", varargin);
     endfunction
 
-    function [y, varargout] = call (this, varargin)
+    function varargout = call (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn  {} {@var{y} =} call (@var{op}, @var{x1}, @dots{})
       ## @deftypefnx {} {[@var{y1}, @var{y2}, @dots{}] =} call (@dots{})
@@ -31,18 +29,11 @@ classdef TF_Op < TF_Object
       ## variant.
       ##
       ## @example
-      ## @group
       ## TF_Op ("ConcatV2").call (@{[1 2], [3 4]@}, 0)
       ##   @result{} ans = 1 2 3 4
-      ## @end group
       ## @end example
       ## @end deftypefn
-      if (nargout < 2)
-        y = __pytf__ ("TF_Op.call", this.Pointer, varargin);
-      else
-        [y, varargout] = several_outputs ("TF_Op.call", ...
-                                          this.Pointer, varargin, nargout);
-      endif
+      [varargout{1:nargout}] = __pytf__ ("TF_Op.call", this.Pointer, varargin);
     endfunction
 
     function text = help (this, varargin)
@@ -51,10 +42,8 @@ classdef TF_Op < TF_Object
       ## The op's inputs, outputs and attributes, from its definition.
       ##
       ## @example
-      ## @group
       ## strtok (TF_Op ("LogicalNot").help (), "\n")
       ##   @result{} ans = y = LogicalNot (x)
-      ## @end group
       ## @end example
       ## @end deftypefn
       text = __pytf__ ("TF_Op.help", this.Pointer, varargin);

@@ -13,11 +13,9 @@ classdef TF_Operation < TF_Object
   ## free dimension, and "unknown" is any rank.
   ##
   ## @example
-  ## @group
   ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
   ## sess.Graph.operation ("serving_default_x").Outputs.Shape
   ##   @result{} ans = -1 3
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -44,12 +42,10 @@ classdef TF_Operation < TF_Object
       ## @code{TF_OperationDescription.setAttr} takes.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
       ## x.getAttr ("dtype")
       ##   @result{} ans = TF_DOUBLE
-      ## @end group
       ## @end example
       ## @end deftypefn
       value = __pytf__ ("TF_Operation.getAttr", this.Pointer, varargin);

@@ -7,12 +7,10 @@ classdef TF_OperationDescription < TF_Object
   ## @code{finish}, so a description can be dropped at any point.
   ##
   ## @example
-  ## @group
   ## description = TF_Graph ().newOperation ("Placeholder", "x");
   ## description.setAttr ("dtype", "single");
   ## description.finish ().Name
   ##   @result{} ans = x
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -28,12 +26,10 @@ classdef TF_OperationDescription < TF_Object
       ## Ask for a device.  An empty name leaves the choice to TensorFlow.
       ##
       ## @example
-      ## @group
       ## description = TF_Graph ().newOperation ("NoOp", "idle");
       ## description.setDevice ("/device:CPU:0");
       ## description.finish ().Device
       ##   @result{} ans = /device:CPU:0
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.setDevice", this.Pointer, varargin);
@@ -47,14 +43,12 @@ classdef TF_OperationDescription < TF_Object
       ## (default 0).
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
       ## description = graph.newOperation ("Neg", "minus");
       ## description.addInput (x, 0);
       ## description.finish ().Inputs.Name
       ##   @result{} ans = Placeholder:0
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.addInput", this.Pointer, varargin);
@@ -66,14 +60,12 @@ classdef TF_OperationDescription < TF_Object
       ## Add the next input from a cell, where the op takes a list of tensors.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
       ## description = graph.newOperation ("Pack", "pair");
       ## description.addInputList (@{x, x@});
       ## description.finish ().getAttr ("N")
       ##   @result{} ans = 2
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.addInputList", this.Pointer, varargin);
@@ -85,13 +77,11 @@ classdef TF_OperationDescription < TF_Object
       ## Make another operation run before this one.
       ##
       ## @example
-      ## @group
       ## graph = TF_Graph ();
       ## description = graph.newOperation ("NoOp", "second");
       ## description.addControlInput (graph.op ("NoOp", @{@}, "Name", "first"));
       ## description.finish ().ControlInputs@{1@}
       ##   @result{} ans = first
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.addControlInput", ...
@@ -110,13 +100,11 @@ classdef TF_OperationDescription < TF_Object
       ## name.  A list is a cell, or a vector of numbers.
       ##
       ## @example
-      ## @group
       ## description = TF_Graph ().newOperation ("Placeholder", "x");
       ## description.setAttr ("dtype", "single");
       ## description.setAttr ("shape", [-1 3]);
       ## description.finish ().Outputs.Shape
       ##   @result{} ans = -1 3
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.setAttr", this.Pointer, varargin);
@@ -129,13 +117,11 @@ classdef TF_OperationDescription < TF_Object
       ## cell of them.
       ##
       ## @example
-      ## @group
       ## description = TF_Graph ().newOperation ("Placeholder", "x");
       ## description.setAttr ("dtype", "bool");
       ## description.setAttrTensorShapeProto ("shape", uint8 ([18 2 8 5]));
       ## description.finish ().Outputs.Shape
       ##   @result{} ans = 5
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.setAttrTensorShapeProto", ...
@@ -149,12 +135,10 @@ classdef TF_OperationDescription < TF_Object
       ## serialized AttrValue.
       ##
       ## @example
-      ## @group
       ## description = TF_Graph ().newOperation ("Placeholder", "x");
       ## description.setAttrValueProto ("dtype", uint8 ([48 3]));
       ## description.finish ().getAttr ("dtype")
       ##   @result{} ans = TF_INT32
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_OperationDescription.setAttrValueProto", ...
@@ -167,11 +151,9 @@ classdef TF_OperationDescription < TF_Object
       ## Add the operation to the graph.  If that fails, the graph is unchanged.
       ##
       ## @example
-      ## @group
       ## description = TF_Graph ().newOperation ("NoOp", "idle");
       ## description.finish ().Name
       ##   @result{} ans = idle
-      ## @end group
       ## @end example
       ## @end deftypefn
       operation = __pytf__ ("TF_OperationDescription.finish", ...

@@ -19,12 +19,10 @@ classdef TF_Session < TF_Object
   ## @end table
   ##
   ## @example
-  ## @group
   ## graph = TF_Graph ();
   ## sess = TF_Session (graph, "Threads", 1);
   ## sess.run (@{@}, @{@}, graph.op ("Sqrt", @{16@}))
   ##   @result{} ans = 4
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -57,11 +55,9 @@ classdef TF_Session < TF_Object
       ## @end table
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## sess.run ("serving_default_x", [1 2 3], "StatefulPartitionedCall")
       ##   @result{} ans = 3 7 13
-      ## @end group
       ## @end example
       ## @end deftypefn
       y = __pytf__ ("TF_Session.run", this.Pointer, varargin);
@@ -74,11 +70,9 @@ classdef TF_Session < TF_Object
       ## device.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session (TF_Graph ());
       ## sess.devices ()(1).Type
       ##   @result{} ans = CPU
-      ## @end group
       ## @end example
       ## @end deftypefn
       list = __pytf__ ("TF_Session.devices", this.Pointer, varargin);
@@ -115,13 +109,11 @@ classdef TF_Session < TF_Object
       ## @end table
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## f = sess.makeCallable ("Feed", "serving_default_x", ...
       ##                        "Fetch", "StatefulPartitionedCall");
       ## f.call ([1 2 3])
       ##   @result{} ans = 3 7 13
-      ## @end group
       ## @end example
       ## @end deftypefn
       callable = __pytf__ ("TF_Session.makeCallable", this.Pointer, varargin);
@@ -133,11 +125,9 @@ classdef TF_Session < TF_Object
       ## A struct array with the Name, DataType and Shape of each variable.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## strjoin (@{sess.variables().Name@})
       ##   @result{} ans = offset scale
-      ## @end group
       ## @end example
       ## @end deftypefn
       list = __pytf__ ("TF_Session.variables", this.Pointer, varargin);
@@ -149,11 +139,9 @@ classdef TF_Session < TF_Object
       ## A variable's current value.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## sess.getVariable ("scale")
       ##   @result{} ans = 2 3 4
-      ## @end group
       ## @end example
       ## @end deftypefn
       value = __pytf__ ("TF_Session.getVariable", this.Pointer, varargin);
@@ -166,12 +154,10 @@ classdef TF_Session < TF_Object
       ## not changed.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## model.Session.setVariable ("offset", [0 0 0]);
       ## model.predict ([1 1 1])
       ##   @result{} ans = 2 3 4
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_Session.setVariable", this.Pointer, varargin);
@@ -190,17 +176,16 @@ classdef TF_Session < TF_Object
       ## @deftypefn  {} {@var{sess} =} TF_Session.fromSavedModel (@var{dirname})
       ## @deftypefnx {} {@var{sess} =} TF_Session.fromSavedModel (@var{dirname}, @var{tags}, @dots{})
       ## A session on a SavedModel.  @var{tags} is a string or a cellstr, and
-      ## defaults to "serve".  The options are the constructor's.
+      ## defaults to "serve".  The options @code{Threads}, @code{Config} and
+      ## @code{Target} are the constructor's.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## sess.Graph.hasOperation ("serving_default_x")
       ##   @result{} ans = 1
-      ## @end group
       ## @end example
       ## @end deftypefn
-      sess = __pytf__ ("TF_Session.fromSavedModel", 1, varargin);
+      sess = __pytf__ ("TF_Session.fromSavedModel", "function", varargin);
     endfunction
 
   endmethods

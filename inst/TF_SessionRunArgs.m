@@ -18,7 +18,6 @@ classdef TF_SessionRunArgs < TF_Object
   ## @end table
   ##
   ## @example
-  ## @group
   ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
   ## args = TF_SessionRunArgs ();
   ## args.addFeed ("serving_default_x", 0, [1 2 3]);
@@ -26,7 +25,6 @@ classdef TF_SessionRunArgs < TF_Object
   ## sess.run (args);
   ## args.fetch (token)
   ##   @result{} ans = 3 7 13
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -52,12 +50,10 @@ classdef TF_SessionRunArgs < TF_Object
       ## the value.
       ##
       ## @example
-      ## @group
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("x", 0, [1 2]);
       ## disp (args)
       ##   @print{} TF_SessionRunArgs with 1 feed, 0 outputs, 0 targets
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_SessionRunArgs.addFeed", this.Pointer, varargin);
@@ -69,12 +65,10 @@ classdef TF_SessionRunArgs < TF_Object
       ## Ask for an operation's output.  Returns the token for @code{fetch}.
       ##
       ## @example
-      ## @group
       ## args = TF_SessionRunArgs ();
       ## token = args.requestFetch ("y", 0);
       ## disp (args)
       ##   @print{} TF_SessionRunArgs with 0 feeds, 1 output, 0 targets
-      ## @end group
       ## @end example
       ## @end deftypefn
       token = __pytf__ ("TF_SessionRunArgs.requestFetch", ...
@@ -87,12 +81,10 @@ classdef TF_SessionRunArgs < TF_Object
       ## Run an operation for its effect.
       ##
       ## @example
-      ## @group
       ## args = TF_SessionRunArgs ();
       ## args.addTarget ("train");
       ## disp (args)
       ##   @print{} TF_SessionRunArgs with 0 feeds, 0 outputs, 1 target
-      ## @end group
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_SessionRunArgs.addTarget", this.Pointer, varargin);
@@ -106,7 +98,6 @@ classdef TF_SessionRunArgs < TF_Object
       ## type.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("serving_default_x", 0, [1 2 3]);
@@ -114,7 +105,6 @@ classdef TF_SessionRunArgs < TF_Object
       ## sess.run (args);
       ## args.fetch (token, "single")
       ##   @result{} ans = 3 7 13
-      ## @end group
       ## @end example
       ## @end deftypefn
       value = __pytf__ ("TF_SessionRunArgs.fetch", this.Pointer, varargin);
@@ -126,7 +116,6 @@ classdef TF_SessionRunArgs < TF_Object
       ## The type of a token's result, or empty while there is none to fetch.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("serving_default_x", 0, [1 2 3]);
@@ -134,7 +123,6 @@ classdef TF_SessionRunArgs < TF_Object
       ## sess.run (args);
       ## args.outputDataType (token)
       ##   @result{} ans = TF_FLOAT
-      ## @end group
       ## @end example
       ## @end deftypefn
       type = __pytf__ ("TF_SessionRunArgs.outputDataType", ...
@@ -148,7 +136,6 @@ classdef TF_SessionRunArgs < TF_Object
       ## first.  It needs @code{RequestMetadata}.
       ##
       ## @example
-      ## @group
       ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("serving_default_x", 0, [1 2 3]);
@@ -157,7 +144,6 @@ classdef TF_SessionRunArgs < TF_Object
       ## sess.run (args);
       ## strtok (args.profile (), "\n")
       ##   @result{} ans = Operation Type Runs Microseconds Share
-      ## @end group
       ## @end example
       ## @end deftypefn
       text = __pytf__ ("TF_SessionRunArgs.profile", this.Pointer, varargin);

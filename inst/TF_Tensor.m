@@ -11,10 +11,8 @@ classdef TF_Tensor < TF_Object
   ## releases it.
   ##
   ## @example
-  ## @group
   ## disp (TF_Tensor ([1 2 3], "DataType", "single", "Shape", [1 3 1]))
   ##   @print{} TF_Tensor float32 [1,3,1]
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -34,10 +32,8 @@ classdef TF_Tensor < TF_Object
       ## The value, as an array.
       ##
       ## @example
-      ## @group
       ## TF_Tensor (int8 ([1 2])).value ()
       ##   @result{} ans = 1 2
-      ## @end group
       ## @end example
       ## @end deftypefn
       data = __pytf__ ("TF_Tensor.value", this.Pointer, varargin);
@@ -49,10 +45,8 @@ classdef TF_Tensor < TF_Object
       ## The size of the Octave array.
       ##
       ## @example
-      ## @group
       ## TF_Tensor ([1 2 3]).shape ()
       ##   @result{} ans = 1 3
-      ## @end group
       ## @end example
       ## @end deftypefn
       sizes = __pytf__ ("TF_Tensor.shape", this.Pointer, varargin);
@@ -64,10 +58,8 @@ classdef TF_Tensor < TF_Object
       ## The true shape, which is empty for a scalar.
       ##
       ## @example
-      ## @group
       ## TF_Tensor ([1 2 3]).dims ()
       ##   @result{} ans = 3
-      ## @end group
       ## @end example
       ## @end deftypefn
       sizes = __pytf__ ("TF_Tensor.dims", this.Pointer, varargin);
@@ -79,10 +71,8 @@ classdef TF_Tensor < TF_Object
       ## The number of elements.
       ##
       ## @example
-      ## @group
       ## TF_Tensor (zeros (2, 3)).numElements ()
       ##   @result{} ans = 6
-      ## @end group
       ## @end example
       ## @end deftypefn
       count = __pytf__ ("TF_Tensor.numElements", this.Pointer, varargin);
@@ -94,10 +84,8 @@ classdef TF_Tensor < TF_Object
       ## The element type, under its name in TensorFlow's C API.
       ##
       ## @example
-      ## @group
       ## TF_Tensor (single (1)).dataType ()
       ##   @result{} ans = TF_FLOAT
-      ## @end group
       ## @end example
       ## @end deftypefn
       type = __pytf__ ("TF_Tensor.dataType", this.Pointer, varargin);

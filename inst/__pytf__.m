@@ -1,56 +1,58 @@
 ## SPDX-License-Identifier: Apache-2.0
 
 ## -*- texinfo -*-
-## @deftypefn {} {@var{value} =} __pytf__ (@var{name}, @var{handle}, @var{args})
+## @deftypefn {} {[@dots{}] =} __pytf__ (@var{name}, @var{handle}, @var{args})
 ## The one gateway from the shims to the core.  Internal to pytf.
 ##
-## It calls @var{name} with the cell @var{args} on the object @var{handle}.  The
-## handle 1 stands for a function or constructor, and 2 for a command to the
-## gateway itself.  pytf/remote/octave/protocol.py describes the frames.
+## It calls @var{name} with the cell @var{args} on the object @var{handle}.  In
+## place of a handle, "function" marks a function or constructor, and "command"
+## a command to the gateway itself.
 ## @end deftypefn
 
-## Each function that a small call passes through costs 2% of that call, which
-## is why its path is written out here, with its state in plain variables.
+## Shortcut: a small call's whole path is written out here, with its state in
+## plain variables, as Octave is slow to call a function or to read a field.
 
-function value = __pytf__ (name, handle, args)
+function [value, varargout] = __pytf__ (name, handle, args)
 
-  ## OWNER is the process that may use the link, and 0 in mid-call.  A call like
-  ## the last one is sent as its arguments alone.
-  persistent link = [] owner = 0 out = -1 out_name = "" serial = uint64 (0) ...
-             last_name = "" last_handle = 0 last_size = -1 most_inline = 0 ...
-             last_folder = "";
+  ## OWNER is the process that may use the link, and 0 in mid-call.
+  persistent link = [] owner = 0 serial = uint64 (0) in out out_name ...
+             most_inline head_length heartbeat classes call ...
+             last_name last_handle last_outputs last_size last_folder;
 
   pid = getpid ();
-  if (handle < 3 || owner != pid || ! strcmp (fopen (out), out_name))
+  if (ischar (handle) || owner != pid || ! strcmp (fopen (out), out_name))
     mlock ();
-    if (handle == 2)
+    if (strcmp (handle, "command"))
       [link, value] = link_command (link, name, args, serial);
       owner *= any (strcmp (name, {"release", "calls made"}));
       return;
     endif
-    in_step = (owner == pid);
+    was_in_step = (owner == pid);
     owner = 0;
     last_size = -1;
-    link = checked_link (link, name, handle);
-    if (isempty (link))
-      link = new_link (name);
-    endif
-    [link, was_open] = opened_link (link);
+    [link, was_open] = usable_link (link, name, handle);
+    in = link.in;
     out = link.out;
     out_name = link.out_name;
     most_inline = link.most_inline;
-    if (! (in_step && was_open))
+    head_length = link.HEAD_LENGTH;
+    heartbeat = link.Reply.HEARTBEAT;
+    classes = link.MATRIX_CLASSES;
+    if (ischar (handle))
+      handle = link.NO_OBJECT;
+    endif
+    if (! (was_in_step && was_open))
       skip_to_sync (link, ++serial);
     endif
   endif
 
   ## An object must not reach "save", which writes it as a struct in Octave 11.
   if (cellfun ("isreal", args))
-    ## Real arrays and strings can be saved as they are.
+    ## Shortcut: real arrays and strings need no search for objects.
   elseif (all (cellfun ("isclass", args, "cell"))
           && all (cellfun ("numel", args) == cellfun ("size", args, 2))
           && all (cellfun ("isreal", [{}, args{:}])))
-    ## So can rows of them, as in "run".  The walk below would add a third.
+    ## Shortcut: nor do rows of them, as "run" takes.
   else
     args = plain_value (args, name, false, 0);
   endif
@@ -58,6 +60,7 @@ function value = __pytf__ (name, handle, args)
   save_default_options ("-binary", "local");
 
   serial += 1;
+  outputs = nargout;
   owner = 0;
   unwind_protect
     if (sizeof (args) < most_inline)
@@ -66,42 +69,49 @@ function value = __pytf__ (name, handle, args)
       body = "";
     endif
     if (numel (body) == last_size && handle == last_handle
-        && strcmp (name, last_name) && strcmp (pwd, last_folder))
+        && outputs == last_outputs && strcmp (name, last_name)
+        && strcmp (pwd, last_folder))
+      ## Shortcut: a call like the last one is sent as its arguments alone.
       fputs (out, body);
     else
-      last_size = send_call (link, name, serial, handle, args, body);
-      last_handle = handle;
+      call = struct ("name", name, "handle", handle, "outputs", outputs);
+      last_size = send_call (link, call, serial, args, body, false);
       last_name = name;
+      last_handle = handle;
+      last_outputs = outputs;
       last_folder = pwd;
     endif
 
-    ## These lines cost nothing: they run while the core works.
-    in = link.in;
-    classes = link.classes;
     if (! strcmp (fopen (in), link.in_name))
       error ("pytf:unavailable", ["%s: fclose closed the link's file; it ", ...
              "will be open again for the next call"], name);
     endif
-    ## A moment more, after which a small reply needs no sleep and wake-up.
-    for k = 1:200
+    ## Shortcut: waking from a read takes longer than a small call does, so
+    ## Octave stays awake for about that long.  The wait is counted in steps, not
+    ## in seconds, as a slower machine needs a longer one.
+    for step = 1:200
     endfor
 
-    [head, count] = fread (in, 10, "double");
-    if (count == 10 && head(1) == serial && (kind = head(2)) < 12)
+    [head, count] = fread (in, head_length, "double");
+    if (count == head_length && head(1) == serial
+        && (kind = head(2)) < heartbeat)
       value = fread (in, head(3:4), classes{kind});
       owner = pid;
       return;
     endif
-    [value, problem] = read_reply (link, name, serial, handle, args, head);
+    [value, problem] = read_reply (link, call, serial, args, head);
     owner = pid;
   unwind_protect_cleanup
     if (! owner)
-      send_command (link, "cancel", serial);
+      send_command (link, "CANCEL", serial, 0);
     endif
   end_unwind_protect
 
   if (! isempty (problem))
     error (problem);
+  elseif (outputs > 1)
+    varargout = value(2:end);
+    value = value{1};
   endif
 
 endfunction

@@ -6,9 +6,9 @@
 ## @end deftypefn
 
 function __pytf_stop__ ()
-  if (__pytf__ ("calls made", 2, []))
+  if (__pytf__ ("calls made", "command", []))
     forget_solver_functions ();
   endif
-  __pytf__ ("stop", 2, false);
+  __pytf__ ("stop", "command", false);
   atexit ("__pytf_stop__", false);
 endfunction

@@ -9,13 +9,11 @@
 ## @code{offset}.
 ##
 ## @example
-## @group
 ## TFModel (__tf_test_model__ ()).predict ([1 2 3])
 ##   @result{} ans = 3 7 13
-## @end group
 ## @end example
 ## @end deftypefn
 
 function dirname = __tf_test_model__ ()
-  dirname = __pytf__ ("pytf.sample_model", 1, {});
+  dirname = __pytf__ ("pytf.sample_model", "function", {});
 endfunction

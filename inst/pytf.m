@@ -14,10 +14,8 @@ classdef pytf
   ## processes; and @code{pytf.example} for tf.Example inputs.
   ##
   ## @example
-  ## @group
   ## TFModel (__tf_test_model__ ()).predict ([1 2 3])
   ##   @result{} ans = 3 7 13
-  ## @end group
   ## @end example
   ## @end deftypefn
 
@@ -36,19 +34,14 @@ classdef pytf
       ## @code{pytf.setup} again repairs the environment.
       ##
       ## @example
-      ## @group
       ## if (! isempty (pytf.doctor ().Problems))
       ##   pytf.setup ();
       ## endif
-      ## @end group
       ## @end example
       ## @end deftypefn
 
       place = locate_core ();
-      if (ispc ())
-        error ("pytf:unimplemented", ...
-               "pytf.setup: pytf does not run on native Windows; use it under WSL");
-      elseif (! (ischar (python) && rows (python) <= 1))
+      if (! (ischar (python) && rows (python) <= 1))
         error ("pytf:invalidArgument", "pytf.setup: PYTHON must be a path");
       elseif (isempty (place.source))
         error ("pytf:failedPrecondition", ["pytf.setup: this package belongs ", ...
@@ -75,15 +68,13 @@ classdef pytf
       ## Octave are there.
       ##
       ## @example
-      ## @group
       ## isempty (pytf.doctor ().Problems)
       ##   @result{} ans = 1
-      ## @end group
       ## @end example
       ## @end deftypefn
 
       try
-        answer = __pytf__ ("pytf.doctor", 1, {});
+        answer = __pytf__ ("pytf.doctor", "function", {});
         [report, text] = answer{:};
       catch problem
         place = locate_core ();
@@ -108,19 +99,17 @@ classdef pytf
       ## Octave's hold on the objects ends.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## pytf.reset ();
       ## disp (model)
       ##   @print{} TFModel (released)
-      ## @end group
       ## @end example
       ## @end deftypefn
 
-      if (__pytf__ ("is hosted", 2, []))
-        __pytf__ ("pytf.reset", 1, {});
+      if (__pytf__ ("is hosted", "command", []))
+        __pytf__ ("pytf.reset", "function", {});
       else
-        __pytf__ ("stop", 2, false);
+        __pytf__ ("stop", "command", false);
       endif
     endfunction
 
@@ -132,16 +121,14 @@ classdef pytf
       ## @code{pytf.unshare}, or until Octave exits.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## address = pytf.share (model);
       ## ischar (address)
       ##   @result{} ans = 1
       ## pytf.unshare (address);
-      ## @end group
       ## @end example
       ## @end deftypefn
-      address = __pytf__ ("pytf.share", 1, varargin);
+      address = __pytf__ ("pytf.share", "function", varargin);
     endfunction
 
     function obj = attach (varargin)
@@ -151,16 +138,14 @@ classdef pytf
       ## with the same methods and live state.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## address = pytf.share (model);
       ## pytf.attach (address).predict ([1 2 3])
       ##   @result{} ans = 3 7 13
       ## pytf.unshare (address);
-      ## @end group
       ## @end example
       ## @end deftypefn
-      obj = __pytf__ ("pytf.attach", 1, varargin);
+      obj = __pytf__ ("pytf.attach", "function", varargin);
     endfunction
 
     function unshare (varargin)
@@ -169,17 +154,15 @@ classdef pytf
       ## Stop sharing.  Each client's next call is an error.
       ##
       ## @example
-      ## @group
       ## model = TFModel (__tf_test_model__ ());
       ## address = pytf.share (model);
       ## client = pytf.attach (address);
       ## pytf.unshare (address);
       ## disp (client)
       ##   @print{} Attached object (released)
-      ## @end group
       ## @end example
       ## @end deftypefn
-      __pytf__ ("pytf.unshare", 1, varargin);
+      __pytf__ ("pytf.unshare", "function", varargin);
     endfunction
 
     function examples = example (varargin)
@@ -194,15 +177,13 @@ classdef pytf
       ## feature out; or a scalar, which every example gets.
       ##
       ## @example
-      ## @group
       ## columns.age = int64 ([31 52]);
       ## columns.city = @{"Oslo", "Lima"@};
       ## size (pytf.example (columns))
       ##   @result{} ans = 1 2
-      ## @end group
       ## @end example
       ## @end deftypefn
-      examples = __pytf__ ("pytf.example", 1, varargin);
+      examples = __pytf__ ("pytf.example", "function", varargin);
     endfunction
 
   endmethods

@@ -41,14 +41,7 @@ def _fetched_uv(scratch: Path) -> Path:
         _run(["apt-get", "download", "-qq", "python3-pip-whl"], failure, scratch)
         _run(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch], failure)
         pip = [sys.executable, next(scratch.rglob("pip-*.whl")) / "pip"]
-    options: list[object] = [
-        "install",
-        "--quiet",
-        "--only-binary",
-        ":all:",
-        "--no-user",
-        "--target",
-    ]
+    options: list[object] = ["install", "--quiet", "--only-binary=:all:", "--no-user", "--target"]
     # An old Python's own pip may not know the kind of wheel that uv comes in.
     _run([*pip, *options, scratch / "newer", "pip"], failure)
     # uv is a program of its own, so the Python that its wheel asks for does not matter.

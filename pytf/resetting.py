@@ -1,18 +1,10 @@
 """Starting afresh."""
 
-import ctypes
-import gc
-import sys
-
 from pytf.base.public import labelled, release_all
+from pytf.base.system import memory
 from pytf.binding import eager
+from pytf.graph import function
 from pytf.remote.sharing import server
-
-
-def give_back_memory() -> None:
-    gc.collect()
-    if sys.platform == "linux":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @labelled
@@ -27,4 +19,5 @@ def reset() -> None:
     server.unshare_all()
     release_all()
     eager.discard_context()
-    give_back_memory()
+    function.latest_by_name.clear()
+    memory.give_back_unused()

@@ -15,6 +15,20 @@ hypothesis.settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=150
 )
 hypothesis.settings.load_profile("quick")
+collect_ignore = [] if "PYTF_MODELS" in os.environ else ["test_corpus.py"]
+
+
+def pytest_report_header():
+    return f"further models: {os.environ.get('PYTF_MODELS', 'none, as PYTF_MODELS is not set')}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that cannot run has not passed."""
+    report = yield
+    if report.skipped:
+        report.outcome, report.longrepr = "failed", f"no test may skip: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)

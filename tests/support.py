@@ -6,14 +6,25 @@ import sys
 import time
 import tomllib
 from pathlib import Path
-from unittest import mock
 
+import numpy as np
 import psutil
 import pytest
+
+import pytf
+from pytf.convert import runner
+from pytf.formats import opening
+from pytf.formats.options import Options
+from pytf.formats.signature import signatures_of
+from pytf.model import chosen_names
+from pytf.model.engines import optimizing
+from pytf.model.engines.frozen_copy import FrozenCopy
+from pytf.model.live_signature import LiveSignature
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OCTAVE = os.environ.get("OCTAVE_EXECUTABLE", "octave-cli")
+IN_SUBPROCESS = runner.run
 X, Y = "serving_default_x", "StatefulPartitionedCall"
 
 
@@ -74,23 +85,16 @@ def has_ended(pid):
 
 
 def refused(pattern, kind=None):
-    import pytf
-
     return pytest.raises(kind or pytf.Error, match=pattern)
 
 
 def convert_here(script, folder, given=b"", /, **settings):
     """What `pytf.convert.runner.run` does, without the subprocess."""
-    from tensorflow.python.framework.ops import _gradient_registry
-
-    from pytf.convert import child, runner
-
+    # This process may already know the names of a model's custom gradients, and would refuse them.
+    if settings.get("custom"):
+        return IN_SUBPROCESS(script, folder, given, **settings)
     (folder / "given").write_bytes(given)
-    # A new process would know none of the custom gradients of the models that this one has made.
-    with mock.patch.dict(_gradient_registry._registry) as known:
-        for name in settings.get("custom", ()):
-            known.pop(name, None)
-        child.convert(script, folder, settings)
+    runner.convert(script, folder, settings)
     runner.collect(folder)
 
 
@@ -100,3 +104,19 @@ def as_tflite(saved_model):
     file = saved_model.with_suffix(".tflite")
     file.write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(saved_model)).convert())
     return file
+
+
+def bare_engine(name, path, **options):
+    """An engine without the check behind which `predict` would hide its wrong results."""
+    options = Options(**options)
+    loaded = opening.format_of(path).open(path, options)
+    signature = chosen_names.in_graph(
+        loaded.session.graph, signatures_of(loaded.meta_graph, b""), options
+    )
+    copy = FrozenCopy(LiveSignature(loaded.session, signature, loaded.meta_graph))
+    return next(iter(optimizing.ENGINES[name](copy).values()))()
+
+
+def arrays_in(file):
+    with np.load(file) as archive:
+        return dict(archive)

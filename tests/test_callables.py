@@ -89,7 +89,7 @@ def test_results_stay_on_their_device(graph, monkeypatch):
     elsewhere = session.make_callable(feed=x, fetch=y, feed_devices="CPU:0")
     state = step([0, 10])
     with monkeypatch.context() as patch:
-        patch.delattr("pytf.session.device_tensors.Resident.read")
+        patch.delattr("pytf.session.device_tensors.OnDevice.read")
         for _ in range(4):
             state = step(state)
     assert state.device.endswith("CPU:1") and state.dims() == (2,)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from support import finished, octave, refused
+from support import arrays_in, finished, octave, refused
 
 import pytf
 from pytf.binding import dtypes
@@ -56,7 +56,7 @@ def test_numpy_files(cli, zoo):
             "",
             "",
         )
-        assert {key: value.tolist() for key, value in np.load("out.npz").items()} == {
+        assert {key: value.tolist() for key, value in arrays_in("out.npz").items()} == {
             "greeting": [b"a!", b"b!"],
             "older": [2, 3],
         }

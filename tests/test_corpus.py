@@ -4,6 +4,7 @@ Each has a folder with `model*`, `cases.json`, `arrays.npz` and, if it has state
 """
 
 import base64
+import importlib
 import json
 import os
 from pathlib import Path
@@ -11,13 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
-from support import octave, refused
+from support import arrays_in, octave, refused
 
 import pytf
 
-CORPUS = Path(os.environ.get("PYTF_MODELS", "no corpus"))
+CORPUS = Path(os.environ["PYTF_MODELS"])
 FOLDERS = sorted(path.parent for path in CORPUS.glob("*/cases.json"))
 CARE = CORPUS.with_name("models-that-need-care")
+SIDES = ("inputs", "outputs")
 each_model = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
@@ -27,7 +29,7 @@ def model_in(folder):
 
 def value(folder, tensor):
     if "array" in tensor:
-        return np.load(folder / "arrays.npz")[tensor["array"]]
+        return arrays_in(folder / "arrays.npz")[tensor["array"]]
     return np.array([base64.b64decode(text) for text in tensor["bytes_b64"]], object).reshape(
         tensor["shape"]
     )
@@ -78,45 +80,53 @@ def test_from_python(folder):
                     check(results[key], value(folder, tensor))
 
 
-@each_model
-def test_gradients_against_finite_differences(folder, quick_converters):
-    case = max(
-        json.loads((folder / "cases.json").read_text()),
-        key=lambda c: c.get("signature") == "serving_default",
-    )
-    smooth = [
-        [key for key, t in case[side].items() if "float" in t["dtype"]]
-        for side in ("inputs", "outputs")
-    ]
-    if (
-        not all(smooth)
-        or ((folder / "sequence.json").exists() and "mnist" not in folder.name)
-        or model_in(folder).suffix == ".tflite"
-    ):
-        pytest.skip("it has state, or no float input and output, or no graph")
-    model = pytf.TFModel(model_in(folder), tags=case.get("tags"), signature=case.get("signature"))
+def differentiable(folder):
+    """The main case, with its first float input and output; or None if it has no such pair."""
+    cases = json.loads((folder / "cases.json").read_text())
+    case = max(cases, key=lambda c: c.get("signature") == "serving_default")
+    smooth = [[k for k, t in case[side].items() if "float" in t["dtype"]] for side in SIDES]
+    has_graph = model_in(folder).suffix != ".tflite"
+    return (case, smooth[0][0], smooth[1][0]) if has_graph and all(smooth) else None
+
+
+def stock_function(tf, path, case):
+    """The model as stock TensorFlow or Keras runs it, from and to dicts by key."""
+    if path.is_dir():
+        loaded = tf.saved_model.load(str(path), case["tags"])
+        return lambda values: loaded.signatures[case["signature"]](**values)
+    if path.suffix != ".pb":
+        keras = importlib.import_module("keras" if path.suffix == ".keras" else "tf_keras")
+        model = keras.models.load_model(path, compile=False)
+        return lambda values: {"output_0": model(*values.values())}
+    graph_def = tf.compat.v1.GraphDef.FromString(path.read_bytes())
+    whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph_def, name=""), [])
+    feeds, fetches = ({k: t["tensor"] for k, t in case[side].items()} for side in SIDES)
+    return lambda values: whole.prune(list(feeds.values()), fetches)(*values.values())
+
+
+@pytest.mark.parametrize("folder", filter(differentiable, FOLDERS), ids=lambda folder: folder.name)
+def test_gradients_against_tensorflows(folder, tf, quick_converters):
+    case, source, result = differentiable(folder)
     values = {key: value(folder, tensor) for key, tensor in case["inputs"].items()}
-    source, result = smooth[0][0], smooth[1][0]
     weights = np.random.default_rng(0).normal(size=case["outputs"][result]["shape"])
-
-    def errors(x):
-        """No one step suits every model: a long one meets kinks, and a short one rounding."""
-        try:
-            slope = model.gradient(
-                values | {source: x}, input=source, output=result, weights=weights
-            )[0]
-        except pytf.UnimplementedError as error:
-            pytest.skip(error.reason)
-        size = np.linalg.norm(slope.astype(float))
-        for step in 10.0 ** np.arange(-7, 2) if size else ():
-            ends = [
-                model.predict(values | {source: x + s * slope / size})[result]
-                for s in (step, -step)
-            ]
-            yield abs((weights * (ends[0].astype(float) - ends[1])).sum() / (2 * step * size) - 1)
-
-    # At one point or the other, a softmax may be saturated or every ReLU off.
-    assert min([*errors(values[source]), *errors(0.01 * values[source] + 0.001)]) < 0.02
+    model = pytf.TFModel(model_in(folder), tags=case.get("tags"), signature=case.get("signature"))
+    tensors, stock = (
+        tf.nest.map_structure(tf.constant, values),
+        stock_function(tf, model_in(folder), case),
+    )
+    try:
+        with tf.GradientTape() as tape:
+            tape.watch(tensors[source])
+            y = stock(tensors)[result]
+        expected = tape.gradient(y, tensors[source], tf.cast(weights, y.dtype))
+    except LookupError:
+        expected = None
+    if expected is None:
+        with refused("has no gradient|does not depend smoothly", pytf.UnimplementedError):
+            model.gradient(values, input=source, output=result)
+    else:
+        slope, _ = model.gradient(values, input=source, output=result, weights=weights)
+        np.testing.assert_allclose(slope, expected, 1e-3, 1e-4 * np.abs(expected).max())
 
 
 def cell(items):
@@ -166,7 +176,6 @@ def test_from_octave(folder, tmp_path):
     assert report.stdout == f"{len(jobs)} jobs\n"
 
 
-@pytest.mark.skipif(not CARE.is_dir(), reason="PYTF_MODELS is not set")
 def test_models_that_stock_tensorflow_refuses():
     assert pytf.TFModel(model_in(CARE / "serving_half_plus_two_gpu")).predict(2) == 3
     assert pytf.TFModel(model_in(CARE / "magika_h5")).predict(

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import octave, refused
+from support import arrays_in, octave, refused
 
 import pytf
 
@@ -85,7 +85,7 @@ def test_what_has_no_derivative_says_so(load):
 
 @pytest.mark.parametrize("name", ["dense", "dense.keras", "dense_broken"])
 def test_layers_have_their_authors_names(zoo, load, name):
-    model, expected = load(name), np.load(zoo / "dense.npz")
+    model, expected = load(name), arrays_in(zoo / "dense.npz")
     assert [layer for layer in model.layers() if "dropout" not in layer] == [
         "hidden",
         "norm",

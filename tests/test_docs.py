@@ -2,19 +2,20 @@
 
 import doctest
 import inspect
+import pickle
 import re
 import runpy
-import sys
 
 import numpy as np
 import pytest
-from support import ROOT, octave, succeeded
+from support import ROOT, octave, python
 
 import pytf
-from pytf.base.public import Object, snake_case
+from pytf.base.public import Object, pascal_case, snake_case
 
 reference = runpy.run_path(str(ROOT / "doc" / "reference.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc" / "pages").glob("*.md"))]
+RELEASED = ROOT / "tests" / "released"
 CLASSES = [name for name in pytf.__all__ if name.startswith("TF")]
 ONE_LANGUAGE = {
     "setup": "a Python user has an environment already",
@@ -26,11 +27,14 @@ ONE_LANGUAGE = {
 }
 
 
-def run_doctests(tests):
+def run_doctests(texts):
+    """`texts` has the examples by their names. Each must have one."""
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
-    for test in tests:
-        assert not runner.run(test).failed, test.name
-    return len(tests)
+    assert texts
+    for name, text in texts.items():
+        test = doctest.DocTestParser().get_doctest(text, {"pytf": pytf, "np": np}, name, None, 0)
+        failed, attempted = runner.run(test)
+        assert attempted and not failed, name
 
 
 def run_octave_examples(examples, folder):
@@ -42,9 +46,10 @@ def run_octave_examples(examples, folder):
         folder,
         TMPDIR=folder,
     )
-    for example, output in zip(examples, printed.stdout.split("<end>"), strict=False):
+    outputs = printed.stdout.split("<end>")[:-1]
+    assert examples
+    for example, output in zip(examples, outputs, strict=True):
         assert output.split() == " ".join(re.findall(r"(?m)^##(.*)", example)).split(), example
-    return printed.stdout.count("<end>")
 
 
 def fenced(page, language):
@@ -55,57 +60,79 @@ def python_members(owner):
     return {name: member for name, member in inspect.getmembers(owner) if not name.startswith("_")}
 
 
+def python_helps():
+    owners = {"pytf": pytf, "close": Object.close} | {n: getattr(pytf, n) for n in pytf.__all__}
+    for kind in CLASSES:
+        members = python_members(getattr(pytf, kind)).items()
+        owners |= {f"{kind}.{n}": m for n, m in members if callable(m) and n not in ONE_LANGUAGE}
+    return {name: inspect.getdoc(owner) for name, owner in owners.items()}
+
+
+def octave_helps():
+    helps = [
+        text for kind in reference["CLASSES"] for text in reference["octave_help"](kind).values()
+    ]
+    return [*helps, re.sub(r"(?m)^## ?", "", (ROOT / "inst" / "__tf_test_model__.m").read_text())]
+
+
 def test_python_help():
-    owners = [pytf, Object.close, *(getattr(pytf, name) for name in pytf.__all__)]
-    owners += [
-        m
-        for name in CLASSES
-        for key, m in python_members(getattr(pytf, name)).items()
-        if callable(m) and key not in ONE_LANGUAGE
-    ]
-    parse = doctest.DocTestParser().get_doctest
-    tests = [
-        parse(inspect.getdoc(owner), {"pytf": pytf, "np": np}, owner.__name__, None, 0)
-        for owner in owners
-    ]
-    assert [test.name for test in tests if not test.examples] == []
+    helps = python_helps()
     # This one releases every object in the process, so it gets a process of its own.
-    succeeded(
-        [
-            sys.executable,
-            "-c",
-            "import doctest, pytf; r = doctest.DocTestRunner(); r.run(doctest.DocTestFinder().find(pytf.reset, globs=vars())[0]); assert r.tries and not r.failures",
-        ]
+    python(
+        f"import test_docs; test_docs.run_doctests({{'reset': {helps.pop('reset')!r}}})",
+        PYTHONPATH=ROOT / "tests",
     )
-    assert run_doctests([test for test in tests if test.name != "reset"]) == 67
+    run_doctests(helps)
 
 
 def test_octave_help(tmp_path):
-    helps = {
-        (kind, name): text
-        for kind in reference["CLASSES"]
-        for name, text in reference["octave_help"](kind).items()
-    }
-    helps["", "__tf_test_model__"] = re.sub(
-        r"(?m)^## ?", "", (ROOT / "inst" / "__tf_test_model__.m").read_text()
-    )
-    examples = [example for text in helps.values() for example in reference["examples_in"](text)]
-    assert run_octave_examples(examples, tmp_path) == len(helps) == 70
+    examples = list(map(reference["examples_in"], octave_helps()))
+    assert all(examples)
+    run_octave_examples([example for each in examples for example in each], tmp_path)
     assert "BatchSize" in octave("disp (get_help_text ('TFModel.predict'))").stdout
 
 
 def test_the_manual_in_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    parse = doctest.DocTestParser().get_doctest
-    tests = [
-        parse(fenced(page, "pycon"), {"pytf": pytf, "np": np}, page.name, None, 0) for page in PAGES
-    ]
-    assert run_doctests([test for test in tests if test.examples]) == 10
+    run_doctests({page.name: fenced(page, "pycon") for page in PAGES if ">>>" in page.read_text()})
 
 
 def test_the_manual_in_octave(tmp_path):
-    scripts = [script for page in PAGES if (script := fenced(page, "octave"))]
-    assert run_octave_examples(scripts, tmp_path) == 9
+    pages = [page for page in PAGES if re.search("(?m)^ *``` ?(octave|matlab)", page.read_text())]
+    scripts = [fenced(page, "octave") for page in pages]
+    assert all(scripts)
+    run_octave_examples(scripts, tmp_path)
+
+
+def released(language):
+    """The examples of the last release, but for those that the tests above run word for word."""
+    if language == "octave":
+        today = [each for text in octave_helps() for each in reference["examples_in"](text)]
+    else:
+        today = list(python_helps().values())
+    today += [fenced(page, language) for page in PAGES]
+    blocks = re.findall(rf"```{language}\n(.*?)```", (RELEASED / "examples.md").read_text(), re.S)
+    assert blocks
+    return [block for block in blocks if not any(block.strip() in text for text in today)]
+
+
+def test_the_released_examples_still_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for number, example in enumerate(released("pycon")):
+        run_doctests({f"released example {number}": example})
+    for example in released("octave"):
+        run_octave_examples([example], tmp_path)
+
+
+def test_what_the_first_release_stored_still_opens():
+    pickled = pickle.loads((RELEASED / "model.pickle").read_bytes())
+    for model in (pickled, pytf.TFModel(RELEASED / "saved")):
+        results = model.predict([1, 2], [3, 5])
+        assert [result.tolist() for result in results] == [[[-29, -42]], [[-87, -126]]]
+    code = (
+        'assert (TFModel ("saved").predict ([1 2], [3 5]), {single([-29 -42]), single([-87 -126])})'
+    )
+    octave(code, RELEASED)
 
 
 @pytest.mark.parametrize("kind", [*CLASSES, "pytf"])
@@ -122,9 +149,29 @@ def test_both_languages_have_the_same_members(kind):
     assert in_octave ^ in_python <= set(ONE_LANGUAGE)
 
 
+def options_of(member):
+    parameters = inspect.signature(
+        member.__init__ if inspect.isclass(member) else member
+    ).parameters
+    return {pascal_case(p.name) for p in parameters.values() if p.kind is p.KEYWORD_ONLY}
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_both_languages_have_the_same_options(kind):
+    """Octave's calls take Python's options by themselves, so it is the help that could differ."""
+    owner = getattr(pytf, kind)
+    properties = {pascal_case(name) for name in python_members(owner)}
+    for name, text in reference["octave_help"](kind).items():
+        member = owner if name == kind else getattr(owner, snake_case(name))
+        named = set(re.findall(r"@code\{([A-Z][a-zA-Z]+)\}", text.partition("@example")[0]))
+        assert options_of(member) <= named, name
+        assert named - properties - set(CLASSES) <= options_of(member), name
+
+
 def test_the_shims_own_tests():
-    counts = octave(
-        'for file = glob ("TF_*[^t].m")\', [passed, all] = test (file{1}); assert (passed == all && all); end; disp (test ("TFModel.m"))',
-        ROOT / "inst",
+    files = [file for file in (ROOT / "inst").glob("*.m") if "\n%!" in file.read_text()]
+    assert files
+    checks = (
+        f'[passed, all] = test ("{file.name}"); assert (passed == all && all);' for file in files
     )
-    assert counts.stdout.split()[-1] == "1"
+    octave("\n".join(checks), ROOT / "inst")

@@ -4,12 +4,11 @@ Each op is tried on its first element type, and with `--all-types` on all that i
 """
 
 import numpy as np
+from support import bare_engine
 
 import pytf
-from pytf.model.engines import onnx, op_lists, xla
-from pytf.model.engines.frozen_copy import Source
+from pytf.model.engines import op_lists
 
-ENGINES = {"onnx": onnx, "xla": xla}
 # TensorFlow's own kernels for these subtract numbers near 1, and are only that exact.
 CANCELLING = {"Elu", "Selu", "LogSoftmax"}
 
@@ -31,12 +30,12 @@ def outcome(run, *arguments):
         return None
 
 
-def as_model(tf, function, arguments, file):
+def written(tf, function, arguments, file):
     specs = [tf.TensorSpec(a.shape, a.dtype, f"x{k}") for k, a in enumerate(arguments)]
     graph = tf.function(function, autograph=False).get_concrete_function(*specs).graph
     file.write_bytes(graph.as_graph_def().SerializeToString())
     names = [tensor.name for tensor in graph.inputs]
-    return pytf.TFModel(file, input_names=names, output_names=graph.outputs[0].name)
+    return {"input_names": names, "output_names": [graph.outputs[0].name]}
 
 
 def test_edge_values(tf, quick_converters, tmp_path, engine, op, dtype):
@@ -44,10 +43,8 @@ def test_edge_values(tf, quick_converters, tmp_path, engine, op, dtype):
 
     for function, arguments_for in CASES[op]:
         ordinary, *edges = arguments_for(dtype)
-        model = as_model(tf, function, ordinary, tmp_path / "op.pb")
-        # The engine itself is run, as `predict` would hide its first wrong result behind a check.
-        (make, *_) = ENGINES[engine].variants(Source(model._subject)).values()
-        run = make().run
+        names = written(tf, function, ordinary, file := tmp_path / "op.pb")
+        model, run = pytf.TFModel(file, **names), bare_engine(engine, file, **names).run
         assert run(ordinary), "the engine must take ordinary values itself"
         for arguments in (ordinary, *edges):
             if not (results := outcome(run, arguments)):

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from support import octave, python, refused
+from support import bare_engine, octave, python, refused
 
 import pytf
 from pytf.convert import cache
@@ -13,12 +13,12 @@ x = np.random.default_rng(0).normal(size=(3, 4, 3)).astype("float32")
 
 
 @pytest.mark.parametrize("engine", ["frozen", "xla", "onnx"])
-def test_each_engine_computes_a_recurrent_model_itself(load, engine):
+def test_each_engine_computes_a_recurrent_model_itself(load, zoo, engine):
     model, expected = load("lstm", engine=engine), load("lstm").predict(x)
-    model.predict(x)
-    model._engine._reference = None
-    np.testing.assert_allclose(model.predict(np.asfortranarray(x[:2])), expected[:2], atol=1e-5)
+    np.testing.assert_allclose(model.predict(x), expected, atol=1e-5)
     assert model.engine == engine
+    (result,) = bare_engine(engine, zoo / "lstm").run([np.asfortranarray(x[:2])])
+    np.testing.assert_allclose(result, expected[:2], atol=1e-5)
 
 
 def test_optimize_reports_and_remembers(load, capfd):

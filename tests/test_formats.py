@@ -6,7 +6,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from support import as_tflite, octave, python, refused
+from support import arrays_in, as_tflite, octave, python, refused
 
 import pytf
 
@@ -20,14 +20,14 @@ def close(actual, expected, tolerance=1e-5):
     ["dense", "dense/saved_model.pb", "dense.keras", "dense.h5", "dense_broken", "dense.tflite"],
 )
 def test_one_network_in_every_format(zoo, load, name):
-    expected, model = np.load(zoo / "dense.npz"), load(name)
+    expected, model = arrays_in(zoo / "dense.npz"), load(name)
     close(model.predict(expected["x"]), expected["y"])
     np.testing.assert_array_equal(model.predict(expected["x"]), model.predict(expected["x"]))
 
 
 def test_a_repaired_model_keeps_its_graph_names(zoo):
     expected, session = (
-        np.load(zoo / "dense.npz"),
+        arrays_in(zoo / "dense.npz"),
         pytf.TF_Session.fromSavedModel(zoo / "dense_broken"),
     )
     close(
@@ -37,15 +37,15 @@ def test_a_repaired_model_keeps_its_graph_names(zoo):
 
 
 def test_keras_keeps_its_own_order_and_names(zoo, load):
-    model, x = load("pair.keras"), np.load(zoo / "dense.npz")["x"]
+    model, x = load("pair.keras"), arrays_in(zoo / "dense.npz")["x"]
     assert [port.key for port in model.inputs] == ["z in", "a"]
     results = model.predict({"a": x, "z in": x[:, :2]})
-    for key, expected in np.load(zoo / "pair.npz").items():
+    for key, expected in arrays_in(zoo / "pair.npz").items():
         close(results[key], expected)
 
 
 def test_keras2_file_in_another_letter_case(zoo, tmp_path):
-    expected = np.load(zoo / "keras2.npz")
+    expected = arrays_in(zoo / "keras2.npz")
     close(
         pytf.TFModel(shutil.copy(zoo / "keras2.h5", tmp_path / "OLD.HDF5")).predict(expected["x"]),
         expected["y"],
@@ -98,7 +98,7 @@ def test_the_highest_version_is_taken(zoo, tmp_path):
 def test_quantized(zoo, load):
     from ai_edge_litert.interpreter import Interpreter
 
-    expected, model = np.load(zoo / "dense.npz"), load("quantized.tflite")
+    expected, model = arrays_in(zoo / "dense.npz"), load("quantized.tflite")
     close(model.predict(expected["x"]), expected["y"], 0.05)
     raw = np.int8([[-100, 3, 90]])
     runner = Interpreter(str(zoo / "quantized.tflite")).get_signature_runner("serving_default")
@@ -124,7 +124,7 @@ def test_a_truncated_file_is_named(zoo, tmp_path, name, kept):
 
 def test_the_cache_is_shared_atomic_and_mends_itself(zoo, tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("PYTF_CACHE", str(tmp_path))
-    before, expected = (zoo / "dense.keras").read_bytes(), np.load(zoo / "dense.npz")
+    before, expected = (zoo / "dense.keras").read_bytes(), arrays_in(zoo / "dense.npz")
     command = [sys.executable, "-c", f"import pytf; pytf.TFModel({str(zoo / 'dense.keras')!r})"]
     assert [process.wait() for process in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
     pytf.TFModel(shutil.copy(zoo / "dense.keras", tmp_path / "renamed.keras"))

@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-import os
+import json
 import random
 import struct
 
@@ -11,10 +11,10 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
-from support import X, Y, octave, refused
+from support import ROOT, X, Y, octave, refused
 
 import pytf
-from pytf.base.system.channel import Spool
+from pytf.base.system.channel import Channel
 from pytf.remote.octave import binary_reader, protocol
 from pytf.remote.octave.binary_writer import Writer
 from pytf.remote.octave.server import Server
@@ -45,7 +45,7 @@ def damaged(data, changes, length):
 
 @given(changes=edits, length=st.integers(0, 2000))
 def test_damaged_arguments(changes, length):
-    with contextlib.suppress(pytf.Error, binary_reader.SendAgain):
+    with contextlib.suppress(pytf.Error, binary_reader.NotExpanded):
         assert binary_reader.read(damaged(saved(VALUE), changes, length), int) is not None
 
 
@@ -71,18 +71,20 @@ def test_limits_are_refused_before_memory_is_taken():
 
 
 def test_the_link_stays_in_step_whatever_a_frame_holds():
-    spool, chance = Spool(), random.Random(0)
-    server = Server(spool)
-    with open(spool.disk / "replies", "rb") as replies:
+    channel, chance = Channel(), random.Random(0)
+    server = Server(channel, is_hosted=True)
+    with open(channel.disk / "replies", "rb") as replies:
 
         def call(serial, name, body):
             frame = (
-                protocol.REQUEST.pack(serial, 1, protocol.NO_OBJECT, len(body))
+                protocol.REQUEST.pack(
+                    serial, protocol.Request.CALL, protocol.NO_OBJECT, 1, len(body)
+                )
                 + name
                 + b"\0/\0"
                 + body
             )
-            os.write(spool.requests, frame)
+            channel.send_to_self(frame)
             while (head := protocol.REPLY.unpack(replies.read(protocol.REPLY.size)))[
                 1
             ] == protocol.Reply.HEARTBEAT:
@@ -102,7 +104,7 @@ def test_the_link_stays_in_step_whatever_a_frame_holds():
         assert b"65536 bytes at most" in call(500, b"TF_Tensor", bytes(200_000))[1]
         assert call(501, b"TF_Tensor", saved([1]))[0] == protocol.Reply.IN_SHARED_FILE
     server.stop()
-    spool.remove()
+    channel.remove()
 
 
 def subjects():
@@ -175,3 +177,13 @@ def test_wrong_arguments_from_octave(tmp_path):
     """,
         cwd=tmp_path,
     )
+
+
+def test_both_ends_have_the_same_protocol():
+    printed = octave("disp (jsonencode (protocol ()))", ROOT / "inst" / "private").stdout
+    theirs = json.loads(printed)
+    for kinds in (protocol.Request, protocol.Reply):
+        assert theirs[kinds.__name__] == {kind.name: kind.value for kind in kinds}
+    assert theirs["NO_OBJECT"] == protocol.NO_OBJECT
+    assert 8 * theirs["HEAD_LENGTH"] == protocol.REPLY.size
+    assert len(theirs["MATRIX_CLASSES"]) + 1 == protocol.Reply.HEARTBEAT

@@ -1,4 +1,5 @@
 import io
+import itertools
 import threading
 
 import numpy as np
@@ -11,7 +12,6 @@ from support import X, Y, octave, refused
 
 import pytf
 from pytf.base import caller
-from pytf.model.batches import chunks
 
 
 def test_properties():
@@ -89,15 +89,17 @@ def test_progress_shows_only_to_someone_watching(load, monkeypatch, watching):
         def isatty(self):
             return watching
 
-    monkeypatch.setattr(chunks, "_QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stderr", terminal := Terminal())
+    # The bar shows after two seconds, which this clock reaches at once.
+    monkeypatch.setattr("tqdm.std.time", itertools.count().__next__)
     load("spectrum").predict(np.ones((9, 3)), batch_size=3)
     assert ("/9" in terminal.getvalue()) == watching
 
 
 def test_chunks_stop_when_the_caller_gives_up(load):
     model, gone = load("slow"), caller.Caller()
-    threading.Timer(0.2, setattr, [gone, "gave_up", True]).start()
+    gone.has_given_up = (given_up := threading.Event()).is_set
+    threading.Timer(0.2, given_up.set).start()
     caller.serve(gone)
     try:
         with refused("interrupted", pytf.CancelledError):

@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import socket
@@ -84,11 +85,11 @@ def test_octaves_array_rules_pass_through_a_proxy(session, load):
     list(map(pytf.unshare, addresses.values()))
 
 
+@pytest.mark.system
 def test_parcellfun_workers_use_one_model(load):
     address = pytf.share(counter := load("counter"))
-    result = octave(
+    octave(
         """
-      if (isempty (pkg ("list", "parallel"))), disp ("absent"); exit; end
       pkg load parallel
       address = getenv ("ADDRESS");
       counts = parcellfun (2, @(k) pytf.attach (address).predict (1), num2cell (1:6), "VerboseLevel", 0);
@@ -97,22 +98,21 @@ def test_parcellfun_workers_use_one_model(load):
         ADDRESS=address,
     )
     pytf.unshare(address)
-    if "absent" in result.stdout:
-        pytest.skip("needs Octave's parallel package")
     assert counter.predict(0) == 6
 
 
 def test_clients_that_stall_or_die_disturb_nobody_and_hold_nothing(session):
-    from pytf.base.public import _live
+    def callables():
+        return [each for each in gc.get_objects() if type(each) is pytf.TF_Callable]
 
     address = pytf.share(session)
     code = f"import pytf; held = pytf.attach({address!r}).make_callable(target='NoOp'); print(flush=True); input()"
-    before = set(_live)
+    before = set(callables())
     with socket.socket(socket.AF_UNIX) as stalled, started([sys.executable, "-c", code]) as client:
         stalled.connect(address)
         stalled.send(b"\0\0")
         client.stdout.readline()
-        (held,) = (weakref.ref(new) for new in set(_live) - before)
+        (held,) = (weakref.ref(new) for new in set(callables()) - before)
         client.kill()
         eventually(lambda: held() is None)
         proxy = pytf.attach(address)
@@ -138,7 +138,7 @@ def test_nothing_listens_until_share_and_then_only_a_private_socket():
         owner.communicate("\n")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to become another user")
+@pytest.mark.system
 def test_another_user_is_refused(session):
     address = pytf.share(session)
     code = f"""
@@ -174,9 +174,14 @@ def test_concurrent_predictions_are_merged(load, attached, through_proxy):
     ("name", "x"), [("dense", [1, 2, 3]), ("tf1", [1, 2]), ("vocabulary", ["cat"])]
 )
 def test_batching_reads_live_weights_and_tables(load, name, x):
-    model = load(name, max_batch_size=4, batch_timeout=0)
-    model._subject.plan = None
-    np.testing.assert_allclose(model.predict(x), load(name).predict(x), rtol=1e-5)
+    """With this timeout, the calls return only by filling a batch together."""
+    model, plain = load(name, max_batch_size=2, batch_timeout=3600), load(name)
+    for each in (model, plain):
+        for variable in each.session.variables()[:1]:
+            each.session.set_variable(variable.name, 2 * each.session.get_variable(variable.name))
+    with ThreadPoolExecutor(2) as pool:
+        for result in pool.map(model.predict, [x, x]):
+            np.testing.assert_allclose(result, plain.predict(x), rtol=1e-5)
 
 
 def test_models_that_cannot_be_batched(load):

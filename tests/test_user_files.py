@@ -14,7 +14,6 @@ from support import finished, octave, refused
 
 import pytf
 from pytf.convert import cache, runner
-from pytf.formats import side_files
 
 
 def contents(folder):
@@ -108,9 +107,10 @@ def test_saving_under_another_formats_name_is_refused(load, tmp_path, name):
     assert not os.listdir(tmp_path)
 
 
-def test_saving_and_pickling_keep_the_assets_as_loaded(project, tmp_path, monkeypatch):
+def test_saving_and_pickling_keep_the_assets_as_loaded(project, tmp_path):
     model = pytf.TFModel(project)
-    monkeypatch.setattr(side_files, "_MOST_HELD_BYTES", 0)
+    with (project / "assets" / "words.txt").open("a") as words:
+        words.write("z" * 70_000_000)
     too_large = pytf.TFModel(project)
     too_large.save(project, overwrite=True)
     too_large.save(tmp_path / "unchanged")

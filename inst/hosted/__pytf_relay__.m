@@ -15,9 +15,9 @@
 
 function varargout = __pytf_relay__ (call, varargin)
 
-  calls_before = __pytf__ ("calls made", 2, []);
+  calls_before = __pytf__ ("calls made", "command", []);
   if (call.count)
-    varargin = __pytf_filled__ (varargin, __pytf__ ("host.take", 1, {}));
+    varargin = __pytf_filled__ (varargin, __pytf__ ("host.take", "function", {}));
   endif
 
   try
@@ -34,10 +34,10 @@ function varargout = __pytf_relay__ (call, varargin)
   endif
   if (call.goes_to_python)
     keeps_types = (call.keeps_types
-                   || __pytf__ ("calls made", 2, []) != calls_before);
+                   || __pytf__ ("calls made", "command", []) != calls_before);
     [varargout, taken] = __pytf_emptied__ (varargout, {}, keeps_types);
     if (! isempty (taken))
-      __pytf__ ("host.put", 1, taken);
+      __pytf__ ("host.put", "function", taken);
     endif
   endif
   if (! nargout)

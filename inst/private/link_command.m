@@ -7,17 +7,16 @@ function [link, result] = link_command (link, command, argument, serial)
   result = [];
   switch (command)
     case "release"
-      send_command (link, "release", argument);
+      send_command (link, "RELEASE", 0, argument);
     case "stop"
       stop_link (link);
-      ## Unless ARGUMENT says that it died, a host's link can be opened again.
+      ## A host's link can be opened again, unless ARGUMENT says that it died.
       if (! isempty (link) && (link.child || argument))
         link = [];
       endif
     case "host"
       stop_link (link);
       link = link_from_greeting (argument, 0);
-      stop_at_exit ();
     case "calls made"
       result = serial;
     case "is hosted"

@@ -5,19 +5,13 @@
 
 function link = link_from_greeting (fields, child)
 
-  [version, pid, disk, ram] = fields{:};
-  link = struct ("owner", getpid (), "child", child, ...
-                 "pid", str2double (pid), "disk", disk, "ram", ram, ...
-                 "shared_file", [ram, "/reply"], ...
-                 "out", -1, "out_name", [disk, "/requests"], ...
-                 "in", -1, "in_name", [disk, "/replies"]);
-  ## Past 40 KB a file is quicker.  Also, no frame may fill the FIFO, or a dead
-  ## core would block its writer; macOS's hold 16 KB.
-  link.most_inline = merge (ismac (), 12000, 40000);
-  link.spools = {ram, disk};
-  link.classes = {"double", "*single", "uint8=>logical", "*int8", "*int16", ...
-                  "*int32", "*int64", "*uint8", "*uint16", "*uint32", ...
-                  "*uint64"};
+  link = protocol ();
+  [version, pid, link.disk, link.ram] = fields{:};
+  link.pid = str2double (pid);
+  link.child = child;
+  link.owner = getpid ();
+  link.in = link.out = -1;
+  link = operating_system ().with_files (link);
   if (! strcmp (version, shim_version ()))
     stop_link (link);
     error ("pytf:failedPrecondition", ["pytf: the Octave package is ", ...
@@ -25,6 +19,9 @@ function link = link_from_greeting (fields, child)
            "'pytf install-octave' with that Python to make them match"], ...
            shim_version (), version);
   endif
+  ## Each registration would run, so an earlier one is taken back.
+  atexit ("__pytf_stop__", false);
+  atexit ("__pytf_stop__");
 
 endfunction
 

@@ -13,7 +13,8 @@ function place = locate_core ()
   place.environment = fullfile (user_data_dir (), "pytf", "environment");
 
   tie = fullfile (here, "interpreter");
-  in_checkout = fullfile (place.source, ".venv", "bin", "python");
+  os = operating_system ();
+  in_checkout = os.python_in (fullfile (place.source, ".venv"));
   if (! isempty (getenv ("PYTF_PYTHON")))
     choice = {tilde_expand(getenv ("PYTF_PYTHON")), "PYTF_PYTHON names it"};
   elseif (isfile (tie))
@@ -21,8 +22,7 @@ function place = locate_core ()
   elseif (! isempty (place.source) && isfile (in_checkout))
     choice = {in_checkout, "it is the checkout's environment"};
   elseif (isfile (fullfile (place.environment, "complete")))
-    choice = {fullfile(place.environment, "bin", "python"), ...
-              "pytf.setup made it"};
+    choice = {os.python_in(place.environment), "pytf.setup made it"};
   else
     choice = {"python3", "no other is set up"};
   endif

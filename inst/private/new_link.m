@@ -4,10 +4,7 @@
 
 function link = new_link (name)
 
-  if (ispc ())
-    error ("pytf:unimplemented", ...
-           "%s: pytf does not run on native Windows; use it under WSL", name);
-  endif
+  os = operating_system ();
   place = locate_core ();
   settings = {["PYTF_CHOSEN_AS=", place.reason]};
   if (! isempty (place.source))
@@ -18,27 +15,14 @@ function link = new_link (name)
   if (isguirunning ())
     settings{end+1} = "PYTF_WATCHED=1";
   endif
-  ## Huge pages, and keeping freed buffers of up to 32 MB for the next call,
-  ## spare the core most page faults.
-  tunables = [{"glibc.malloc.hugetlb=1", ...
-               "glibc.malloc.mmap_threshold=33554432", ...
-               "glibc.malloc.trim_threshold=134217728"}, ...
-              ostrsplit(getenv ("GLIBC_TUNABLES"), ":", true)];
-  settings{end+1} = ["GLIBC_TUNABLES=", strjoin(tunables, ":")];
-  ## The shell only joins stderr to the pipe; all text reaches it as arguments.
-  script = ['[ -t 2 ] && export PYTF_WATCHED=1; exec 2>&1; ', ...
-            'exec "$0" -P -m pytf.remote.octave.core_process "$1"'];
-  [to, from, child] = popen2 ("env", [settings, {"sh", "-c", script, ...
-                              place.python, num2str(getpid ())}]);
+  [from, child] = os.start_core (place.python, settings);
   fields = {};
   unwind_protect
-    [fields, said] = greeting (from, child);
+    [fields, said] = greeting (os, from, child);
   unwind_protect_cleanup
-    fclose (to);
     fclose (from);
-    if (isempty (fields) && waitpid (child, WNOHANG) == 0)
-      kill (child, SIG ().KILL);
-      waitpid (child);
+    if (isempty (fields))
+      os.end_core (child, child);
     endif
   end_unwind_protect
 
@@ -53,19 +37,18 @@ function link = new_link (name)
            name, place.python, place.reason, cause);
   endif
   link = link_from_greeting (fields, child);
-  stop_at_exit ();
 
 endfunction
 
 ## The core prints nothing until it is up, so the pipe is polled: a blocking
 ## read would ignore Ctrl-C.
-function [fields, said] = greeting (from, child)
+function [fields, said] = greeting (os, from, child)
 
   said = "";
   fields = {};
   started = tic ();
   do
-    has_ended = (waitpid (child, WNOHANG) != 0);
+    has_ended = ! os.is_running (child);
     said = [said, char(fread (from, [1, 65536], "*uint8"))];
     fclear (from);
     parts = ostrsplit (said, "\0");

@@ -5,7 +5,7 @@
 function reason = python_mismatch (python)
 
   [oldest, newest] = deal ("3.11", "3.14");
-  [~, said] = system ([shell_words({python, "--version"}), " 2>&1"]);
+  [~, said] = operating_system ().run ({python, "--version"});
   found = regexp (said, '^Python (\d+\.\d+)', "tokens", "once", "lineanchors");
   reason = "";
   if (isempty (found))

@@ -1,53 +1,50 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-## Read on from the frame that starts with HEAD, to the end of the reply.  Each
-## heartbeat gives Octave the chance to act on Ctrl-C.
+## Read on from the frame that starts with HEAD, to the end of the reply.
 
-function [value, problem] = read_reply (link, name, serial, handle, args, head)
+function [value, problem] = read_reply (link, call, serial, args, head)
 
   value = problem = [];
+  Reply = link.Reply;
   while (true)
-    if (numel (head) < 10 || head(1) != serial)
-      report_death (link, name, numel (head) == 10);
+    if (numel (head) < link.HEAD_LENGTH || head(1) != serial)
+      report_death (link, call.name, numel (head) == link.HEAD_LENGTH);
     endif
     switch (head(2))
-      case 14
+      case Reply.IN_SHARED_FILE
         value = load ("-binary", link.shared_file).value;
         break;
-      case 12
-        ## A heartbeat.
-      case 13
+      case Reply.HEARTBEAT
+        ## It ends the read, so that Octave can act on Ctrl-C.
+      case Reply.NOTHING
         return;
-      case 15
+      case Reply.IN_FILE
         file = payload (link, head);
         value = load ("-binary", file).value;
         unlink (file);
         break;
-      case 16
+      case Reply.ERROR
         text = payload (link, head);
         split = find (text == "\n", 1);
         problem = struct ("identifier", text(1:split-1), ...
                           "message", text(split+1:end));
         return;
-      case 17
+      case Reply.NOTICE
         fputs (stderr, payload (link, head));
-      case 18
-        args = plain_value (args, name, true, 0);
-        send_call (link, name, serial, handle, args, "");
-      case 19
-        send_call (link, name, serial, handle, args, "", true);
+      case Reply.SEND_EXPANDED
+        args = plain_value (args, call.name, true, 0);
+        send_call (link, call, serial, args, "", false);
+      case Reply.SEND_ON_DISK
+        send_call (link, call, serial, args, "", true);
       otherwise
-        value = fread (link.in, head(3:4), link.classes{mod(head(2), 20)});
-        if (head(2) > 20)
-          value = reshape (value, head(5:10));
-        endif
+        value = fread (link.in, head(3:4), link.MATRIX_CLASSES{head(2)});
         return;
     endswitch
-    head = fread (link.in, 10, "double");
+    head = fread (link.in, link.HEAD_LENGTH, "double");
   endwhile
 
   if (head(5))
-    value = with_objects (value, name);
+    value = with_objects (value, call.name);
   endif
 
 endfunction

@@ -8,16 +8,10 @@ function report_death (link, name, is_out_of_step)
   if (is_out_of_step)
     cause = " (the link was out of step)";
   elseif (link.child)
-    kill (link.child, SIG ().KILL);
-    [found, status] = waitpid (link.child);
-    if (found > 0 && WIFSIGNALED (status) && WTERMSIG (status) == SIG ().KILL)
-      cause = " (it was killed, perhaps for lack of memory)";
-    elseif (found > 0 && WIFSIGNALED (status))
-      cause = sprintf (" (signal %d)", WTERMSIG (status));
-    endif
+    cause = operating_system ().end_core (link.child, link.pid);
   endif
   log = log_tail ([link.disk, "/log"]);
-  __pytf__ ("stop", 2, true);
+  __pytf__ ("stop", "command", true);
   error ("pytf:unavailable", ["%s: the core died%s; its objects are gone, ", ...
          "and the next load starts a new one%s"], name, cause, log);
 

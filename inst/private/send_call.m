@@ -1,25 +1,23 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-## Send a call, with its arguments in the frame if they are small, and else in
-## a private file: in RAM, or ON_DISK if the core has found RAM full.  BODY is
-## the saved arguments, or empty to use a file.  The next call may leave out all
-## but its arguments if they have the size REPEAT_SIZE.
+## Send a call.  BODY is its saved arguments, or empty if they are large.  Large
+## ones go in a private file: in RAM, or ON_DISK if the core has found RAM full.
+## The next call may be sent as a repeat if its arguments have REPEAT_SIZE bytes.
 
-function repeat_size = send_call (link, name, serial, handle, args, body, ...
-                                  on_disk = false)
+function repeat_size = send_call (link, call, serial, args, body, on_disk)
 
-  count = numel (body);
-  if (count && count < link.most_inline + 3000)
-    kind = 1;
-    repeat_size = count;
+  repeat_size = numel (body);
+  ## Shortcut: small arguments go in the frame.  Saving has added some bytes.
+  if (repeat_size && repeat_size < link.most_inline + 3000)
+    kind = link.Request.CALL;
   else
     repeat_size = -1;
-    kind = 2 + on_disk;
+    kind = link.Request.(merge (on_disk, "CALL_FROM_DISK", "CALL_FROM_RAM"));
+    folder = merge (on_disk, link.disk, link.ram);
     body = "";
     try
       ## Only the owner can read what mkstemp makes, and appending keeps that.
-      [fid, file] = mkstemp (sprintf ("%s/request-%d.XXXXXX", ...
-                                      link.spools{kind-1}, serial));
+      [fid, file] = mkstemp (sprintf ("%s/request-%d.XXXXXX", folder, serial));
       fclose (fid);
       body = file(end-5:end);
       save ("-binary", "-append", file, "args");
@@ -27,7 +25,7 @@ function repeat_size = send_call (link, name, serial, handle, args, body, ...
       ## The core finds the file missing or short, and says what to do.
     end_try_catch
   endif
-  fputs (link.out, [typecast([serial, kind, handle, numel(body)], "char"), ...
-                    name, "\0", pwd, "\0", body]);
+  head = [serial, kind, call.handle, call.outputs, numel(body)];
+  fputs (link.out, [typecast(head, "char"), call.name, "\0", pwd, "\0", body]);
 
 endfunction

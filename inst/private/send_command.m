@@ -2,24 +2,18 @@
 
 ## Send a request that has no reply, if there is still a core to hear it.
 
-function send_command (link, command, number)
+function send_command (link, kind, serial, handle)
 
-  if (isempty (link) || link.owner != getpid () || ! core_is_running (link))
+  os = operating_system ();
+  if (isempty (link) || link.owner != getpid ()
+      || ! os.is_running (link.child, link.pid))
     return;
   endif
-  switch (command)
-    case "release"
-      head = [0, 4, number, 0];
-    case "cancel"
-      head = [number, 5, 0, 0];
-    case "sync"
-      head = [number, 6, 0, 0];
-  endswitch
-  frame = typecast (uint64 (head), "char");
-  if (is_link_file (link.out, link.out_name))
+  frame = typecast (uint64 ([serial, link.Request.(kind), handle, 0, 0]), "char");
+  if (strcmp (fopen (link.out), link.out_name))
     fputs (link.out, frame);
   else
-    out = open_fifo (link.out_name, "r+");
+    out = os.open_requests (link);
     fputs (out, frame);
     fclose (out);
   endif

@@ -4,11 +4,11 @@
 
 function skip_to_sync (link, serial)
 
-  send_command (link, "sync", serial);
+  send_command (link, "SYNC", serial, 0);
   marker = sprintf ("pytf sync %d", serial);
   do
     line = fgetl (link.in);
   until (! ischar (line) || strcmp (line, marker))
-  fread (link.in, 10, "double");
+  fread (link.in, link.HEAD_LENGTH, "double");
 
 endfunction

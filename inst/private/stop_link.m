@@ -13,9 +13,7 @@ function stop_link (link)
     endif
   endfor
   if (link.child)
-    ## The core leads a process group, which holds its converters too.
-    [~] = kill (-link.pid, SIG ().KILL);
-    waitpid (link.child);
+    operating_system ().end_core (link.child, link.pid);
     confirm_recursive_rmdir (false, "local");
     [~] = rmdir (link.ram, "s");
     [~] = rmdir (link.disk, "s");

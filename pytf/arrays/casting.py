@@ -1,4 +1,4 @@
-"""Rule 6: an array takes the type of the tensor being fed, if that loses nothing but rounding."""
+"""Giving an array the type of the tensor being fed, if that loses nothing but rounding."""
 
 from typing import Any
 

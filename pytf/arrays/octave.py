@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pytf.base.results import portable
 from pytf.binding.tensors import Array
 
 
@@ -11,6 +12,7 @@ class OctaveArray(np.ndarray[Any, Any]):
     """An array with Octave's size: at least two dimensions, and no trailing 1s after those."""
 
 
+@portable
 class Cell(list[Any]):
     """A cell array: its items in column-major order, and its size."""
 
@@ -18,7 +20,7 @@ class Cell(list[Any]):
 
 
 def natural(array: Array) -> Array:
-    """Rule 4: the array at the rank that it has where none is declared."""
+    """The array where no rank is declared: Octave's scalars have rank 0, and its rows rank 1."""
     if not isinstance(array, OctaveArray):
         return array
     plain = np.asarray(array)
@@ -28,7 +30,7 @@ def natural(array: Array) -> Array:
 
 
 def octave_size(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Rule 2: the size that Octave shows for a tensor of this shape."""
+    """The size that Octave shows for a tensor of this shape."""
     if len(shape) < 2:
         return (1, *shape, 1)[:2]
     while len(shape) > 2 and shape[-1] == 1:

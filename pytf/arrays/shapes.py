@@ -1,4 +1,4 @@
-"""Rules 3 and 5: an array takes the rank of the tensor being fed. Values never move to fit."""
+"""Giving an array the rank of the tensor being fed. Values never move to fit."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from pytf.arrays.octave import natural
 from pytf.base.checks import as_integer, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError
 from pytf.base.public import option
+from pytf.base.results import portable
 from pytf.binding import protos
 from pytf.binding.tensors import Array
 
@@ -17,6 +18,7 @@ UNKNOWN_RANK = "unknown"
 MOST_AXES = 32
 
 
+@portable
 class Shape(tuple[int | None, ...]):
     """A declared shape, with None for a free dimension. Octave sees a row, with -1 for those."""
 
@@ -71,7 +73,7 @@ def misfit(size: Size, declared: Shape | None, what: str) -> InvalidArgumentErro
     return InvalidArgumentError(f"{what} takes shape {shown(declared)}, not a {given}")
 
 
-def _reading(size: Size, declared: tuple[int | None, ...]) -> Size | None:
+def _at_rank(size: Size, declared: tuple[int | None, ...]) -> Size | None:
     """The shape that an array of this size has at the declared rank, if it fits."""
     rank = len(declared)
     if len(size) <= rank:
@@ -86,21 +88,21 @@ def _reading(size: Size, declared: tuple[int | None, ...]) -> Size | None:
 
 
 def fit(array: Array, declared: Shape | None, what: str) -> Array:
-    """Rule 3."""
+    """The array at the declared rank. Only axes of length 1 are added or dropped."""
     if declared is None:
         return natural(array)
-    shape = _reading(array.shape, declared)
+    shape = _at_rank(array.shape, declared)
     if shape is None:
         raise misfit(array.shape, declared, what)
     return array.reshape(shape)
 
 
 def fit_batch(array: Array, declared: Shape | None, what: str) -> Array:
-    """Rule 5: as `fit`, but one sample may come without its batch axis."""
+    """As `fit`, but one sample may come without its batch axis."""
     if declared is None or array.ndim >= len(declared) or declared[0] not in (None, 1):
         return fit(array, declared, what)
-    batch = _reading(array.shape, declared)
-    sample = _reading(array.shape, declared[1:])
+    batch = _at_rank(array.shape, declared)
+    sample = _at_rank(array.shape, declared[1:])
     if sample is None:
         return fit(array, declared, what)
     if batch not in (None, (1, *sample)):

@@ -8,9 +8,34 @@ import numpy as np
 from pytf.arrays.octave import Cell, OctaveArray
 from pytf.base.checks import wrong
 from pytf.base.errors import Error, InvalidArgumentError
+from pytf.base.public import held_by
+from pytf.binding.dtypes import DataType, from_numpy
 from pytf.binding.tensors import Array
 
+PLAIN_ARRAYS = (np.ndarray, OctaveArray)
 _WANTED = "an array of numbers or of strings"
+
+
+class Storage:
+    """Where the value of a TF_Tensor is kept. There is a subclass for each kind of place."""
+
+    dtype: DataType
+    dims: tuple[int, ...]
+    device: str
+
+    def read(self) -> Array:
+        """The value, which the caller must not change."""
+        raise NotImplementedError
+
+
+def type_of(value: object, array: Array) -> DataType:
+    """The type of a value whose array is `array`. Only a TF_Tensor can be of a quantized type."""
+    storage = held_by(value, Storage)
+    return storage.dtype if storage else from_numpy(array.dtype)
+
+
+def is_frame(value: object) -> bool:
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
 def is_sparse(value: object) -> bool:
@@ -21,14 +46,15 @@ def is_sparse(value: object) -> bool:
 
 def as_array(value: Any, what: str) -> Array:
     """The array for a value, without copying if it is one. Strings become `bytes` objects."""
-    if type(value) in (np.ndarray, OctaveArray) and value.dtype.kind in "fiubc":
+    # Shortcut: an array of numbers needs no looking into.
+    if type(value) in PLAIN_ARRAYS and value.dtype.kind in "fiubc":
         return value
     if isinstance(value, Cell):
         if not all(isinstance(item, str) for item in value):
             raise wrong(what, f"{_WANTED} (a cell may hold only strings)", value)
         return _strings(value, what).reshape(value.shape, order="F").view(OctaveArray)
-    if hasattr(type(value), "_as_input"):
-        return value._as_input()
+    if storage := held_by(value, Storage):
+        return storage.read()
     if is_sparse(value):
         return value.toarray().view(OctaveArray if hasattr(value, "from_octave") else np.ndarray)
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():

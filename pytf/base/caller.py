@@ -9,8 +9,11 @@ from pytf.base.errors import CancelledError
 class Caller:
     """A caller in this process. It also serves as the text stream for notices and progress."""
 
+    # Where relative paths start; "" is this process's current folder.
     folder = ""
-    gave_up = False
+
+    def has_given_up(self) -> bool:
+        return False
 
     def write(self, text: str) -> None:
         print(text, end="", file=sys.stderr, flush=True)
@@ -23,6 +26,8 @@ class Caller:
 
 
 class _Current(threading.local):
+    """Each thread's caller."""
+
     caller = Caller()
 
 
@@ -40,5 +45,5 @@ def serve(caller: Caller) -> None:
 
 def checkpoint() -> None:
     """Stop long work here if the caller no longer waits for it."""
-    if _current.caller.gave_up:
+    if _current.caller.has_given_up():
         raise CancelledError("the call was interrupted")

@@ -5,14 +5,12 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pytf.base import caller
 from pytf.base.errors import InvalidArgumentError
-
-Wanted = TypeVar("Wanted")
 
 # No NUL, and no surrogates but those that stand for undecodable bytes
 _PATH = "[^\0\ud800-\udc7f\udd00-\udfff]{1,4096}"
@@ -41,12 +39,6 @@ def as_list(value: object) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
     return [] if is_empty(value) else [value]
-
-
-def as_instance(value: object, kind: type[Wanted], what: str) -> Wanted:
-    if not isinstance(value, kind):
-        raise wrong(what, f"a {kind.__name__}", value)
-    return value
 
 
 def as_text(value: object, what: str) -> str:

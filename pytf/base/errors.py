@@ -3,26 +3,6 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-__all__ = [
-    "AbortedError",
-    "AlreadyExistsError",
-    "CancelledError",
-    "DataLossError",
-    "DeadlineExceededError",
-    "Error",
-    "FailedPreconditionError",
-    "InternalError",
-    "InvalidArgumentError",
-    "NotFoundError",
-    "OutOfRangeError",
-    "PermissionDeniedError",
-    "ResourceExhaustedError",
-    "UnauthenticatedError",
-    "UnavailableError",
-    "UnimplementedError",
-    "UnknownError",
-]
-
 BY_CODE: dict[int, type["Error"]] = {}
 
 
@@ -46,6 +26,8 @@ class Error(Exception):
         return f"{self.where}: {self.reason}" if self.where else self.reason
 
 
+# Each is named after its status code, and is for what TensorFlow uses that code for.
+# ruff: noqa: D101
 # fmt: off
 class CancelledError(Error, code=1): ...
 class UnknownError(Error, code=2): ...

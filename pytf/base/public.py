@@ -1,17 +1,20 @@
-"""What makes a class or function public: labelled errors, release, and a place on the link."""
+"""What makes a class or function public: errors that name it, and objects that can be released."""
 
 import functools
-import os
 import re
 import weakref
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from pytf.base.errors import Error, FailedPreconditionError, as_error
+from pytf.base.system import processes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Inner = TypeVar("Inner")
+Public = TypeVar("Public", bound="Object[Any]")
 
-_live: "weakref.WeakSet[Object]" = weakref.WeakSet()
+_live: "weakref.WeakSet[Object[Any]]" = weakref.WeakSet()
+# In a forked child: what its parent's objects held, which must never be freed there
 _inherited: list[dict[str, Any]] = []
 
 
@@ -38,13 +41,10 @@ def labelled(function: Function, label: str = "") -> Function:
     def call(*arguments: Any, **options: Any) -> Any:
         try:
             return function(*arguments, **options)
-        except Error as error:
+        except (Error, OSError, MemoryError) as problem:
+            error = as_error(problem)
             error.where = label
-            raise
-        except (OSError, MemoryError) as problem:
-            translated = as_error(problem)
-            translated.where = label
-            raise translated from None
+            raise error from None
 
     return cast(Function, call)
 
@@ -52,8 +52,8 @@ def labelled(function: Function, label: str = "") -> Function:
 def options_start(count: Callable[[Any, list[Any]], int]) -> Callable[[Function], Function]:
     """Say how many of a method's Octave arguments come before its Name/Value options.
 
-    Only needed where the signature leaves it open. Counting keeps a string input that
-    happens to spell an option's name from being taken for one.
+    This is needed only where the signature leaves it open. `count` gets the method's object and
+    the arguments. It keeps a string input from being taken for the option that it spells.
     """
 
     def mark(method: Function) -> Function:
@@ -63,49 +63,20 @@ def options_start(count: Callable[[Any, list[Any]], int]) -> Callable[[Function]
     return mark
 
 
-class Record(dict[str, Any]):
-    """A dict whose keys are also attributes. Octave sees a struct with PascalCase fields."""
+class Object(Generic[Inner]):
+    """The base of the public classes. Each checks its arguments, and leaves the work to `_inner`.
 
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-
-class Records(list[Record]):
-    """Records with the same keys. Octave sees a struct array, with its fields even if empty."""
-
-    def __init__(self, keys: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        super().__init__(Record(zip(keys, row, strict=True)) for row in rows)
-        self.fields = list(keys)
-
-
-class Fetched(list[Any]):
-    """The results of a run. Octave sees a lone one as an array, not as a cell."""
-
-
-class Gradient(NamedTuple):
-    """What `TFModel.gradient` returns. Octave sees a named tuple as several outputs."""
-
-    gradient: Any
-    output: Any
-
-
-class Unsigned(int):
-    """An integer that Octave sees as uint64, since a double could not hold it."""
-
-
-class Object:
-    """The base of the public classes.
-
-    Releasing an object empties it. Its native parts are then freed with their last
-    reference, so a call under way in another thread ends safely.
+    Releasing an object empties it. Its inner object is then freed with its last reference, so a
+    call under way in another thread ends safely.
     """
 
+    _inner: Inner
+    # Why the object can no longer be used, if it cannot
     _gone = ""
 
     def __init_subclass__(cls) -> None:
+        """Make the errors of each public member start with its name."""
+        super().__init_subclass__()
         for name, member in list(vars(cls).items()):
             label = f"{cls.__name__}.{name}"
             if name == "__init__":
@@ -163,20 +134,35 @@ class Object:
             raise AttributeError(f"{type(self).__name__} has no attribute '{name}'")
 
 
+def inner_of(public: Object[Inner]) -> Inner:
+    """Raises if the object has been released. None, if its class keeps no inner object."""
+    return cast(Inner, getattr(public, "_inner", None))
+
+
+def held_by(value: object, kind: type[Inner]) -> Inner | None:
+    """The inner object, if a user's value is a public object that holds one of this kind."""
+    inner = inner_of(value) if isinstance(value, Object) else None
+    return inner if isinstance(inner, kind) else None
+
+
+def wrapped(kind: type[Public], inner: object, earlier: Public | None = None) -> Public:
+    """A public object for an inner one: `earlier` if that is not yet released, or a new one."""
+    if earlier is None or "_inner" not in vars(earlier):
+        earlier = kind.__new__(kind)
+        vars(earlier)["_inner"] = inner
+    return earlier
+
+
 def release_all() -> None:
     for live in list(_live):
         live.close()
 
 
-def _disown_after_fork() -> None:
-    # A child has none of the threads that these objects wait on, to run or to be freed.
+@processes.after_fork
+def _disown_inherited() -> None:
     for live in list(_live):
         _inherited.append(live.__dict__)
         live.__dict__ = {
             "_gone": "belongs to the parent of this forked process; load the model here, "
             "pass it as an argument, or use pytf.share"
         }
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown_after_fork)

@@ -1,13 +1,14 @@
 """Private folders for work in progress. One that a killed process leaves is swept by the next."""
 
 import contextlib
-import os
 import shutil
 import tempfile
 import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from pytf.base.system import files, processes
 
 _PREFIX = ".pytf-scratch-"
 # The owner locks the first file for as long as it lives, and makes the second once it has the lock.
@@ -22,10 +23,9 @@ def _locked(folder: Path) -> Any:
     return lock
 
 
-def _remove(folder: Path, lock: Any, process: int) -> None:
-    if process == os.getpid():
-        shutil.rmtree(folder, ignore_errors=True)
-        lock.release()
+def _remove(folder: Path, lock: Any) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    lock.release()
 
 
 def is_scratch(path: Path) -> bool:
@@ -38,10 +38,10 @@ def sweep(parent: Path, rescue: Callable[[Path], None] = lambda work: None) -> N
         folder = mark.parent
         # A lock that is held raises TimeoutError, which is an OSError.
         with contextlib.suppress(OSError):
-            if folder.lstat().st_uid == os.geteuid() and not folder.is_symlink():
+            if files.is_own(folder):
                 lock = _locked(folder)
                 rescue(folder / "work")
-                _remove(folder, lock, os.getpid())
+                _remove(folder, lock)
 
 
 class Scratch:
@@ -51,7 +51,8 @@ class Scratch:
         if parent is None:
             sweep(parent := Path(tempfile.gettempdir()))
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-        self.remove = weakref.finalize(self, _remove, folder, _locked(folder), os.getpid())
+        remove = processes.not_in_forks(_remove)
+        self.remove = weakref.finalize(self, remove, folder, _locked(folder))
         (folder / _WAS_LOCKED).touch()
         self.path = folder / "work"
         self.path.mkdir()

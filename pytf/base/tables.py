@@ -11,10 +11,3 @@ def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-class Text(str):
-    """A report, which the Python prompt shows as it would be printed."""
-
-    def __repr__(self) -> str:
-        return str(self)

@@ -1,11 +1,11 @@
 """The C API as a table. `tf.Name(...)` calls `TF_Name`, and `tfe.Name(...)` calls `TFE_Name`."""
 
 import ctypes
-import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
+from pytf.base.system import processes
 from pytf.binding import library
 from pytf.binding.status import error_from
 
@@ -17,6 +17,8 @@ class Output(ctypes.Structure):
 
 
 class _Buffer(ctypes.Structure):
+    """TF_Buffer."""
+
     _fields_ = (("data", ctypes.c_void_p), ("length", ctypes.c_size_t), ("free", ctypes.c_void_p))
 
 
@@ -35,7 +37,7 @@ _TYPES: dict[str, Any] = {
 
 # "result: arguments", from c_api.h, tf_tensor.h and eager/c_api*.h. A `status` argument is
 # supplied and checked here. Calls that may take long or wait on a lock are marked "slow": they
-# release the GIL, which would cost the others more than their own work.
+# release the GIL. Shortcut: the others keep it, as releasing takes longer than their own work.
 _SIGNATURES = {
     "TF_Version": "text:",
     "TF_NewStatus": "ptr:",
@@ -129,7 +131,8 @@ _SIGNATURES = {
     "TFE_TensorHandleResolve": "slow ptr: ptr status",
 }
 
-# Statuses that hold no error. A pool, since a finalizer may call in while one is in use.
+# Shortcut: statuses that hold no error are used again. A finalizer may need one while another is
+# in use, so there can be several.
 _spare_statuses: list[int] = []
 
 
@@ -180,29 +183,24 @@ class _Functions:
 
 tf = _Functions("TF_")
 tfe = _Functions("TFE_")
-# Twice as quick, for the path of every run. A pointer must be a c_void_p or an Owned, never an
-# int, and the caller supplies any status.
+# Shortcut: without ctypes's checks, a call is twice as quick. A pointer must then be a c_void_p or
+# an Owned, never an int, and the caller supplies any status.
 unchecked = _Functions("TF_", checks=False)
 
 
 class Owned:
     """A native pointer that is freed with its last reference. Pass it wherever one is wanted."""
 
-    __slots__ = ("_as_parameter_", "_free", "_needs", "_process", "pointer")
+    __slots__ = ("_as_parameter_", "_free", "_needs", "pointer")
 
     def __init__(self, pointer: int, free: Callable[[int], None], needs: object = None) -> None:
-        self.pointer = pointer
-        self._as_parameter_ = ctypes.c_void_p(pointer)
-        self._free = free
-        self._needs = needs
-        self._process = os.getpid()
+        """`needs` is kept alive until the pointer has been freed."""
+        self.pointer, self._as_parameter_ = pointer, ctypes.c_void_p(pointer)
+        self._free, self._needs = processes.not_in_forks(free), needs
 
-    if not TYPE_CHECKING:
-
-        def __del__(self, getpid=os.getpid, is_exiting=sys.is_finalizing):
-            # A forked child must leave its parent's objects alone: their threads are gone.
-            if self._process == getpid() and not is_exiting():
-                self._free(self.pointer)
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_exiting():
+            self._free(self.pointer)
 
 
 def buffer_of(data: bytes) -> Owned:

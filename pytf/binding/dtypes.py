@@ -12,6 +12,8 @@ _REFERENCE_OFFSET = 100
 
 
 class DataType:
+    """One element type. `storage` names the NumPy type that holds its values, if any does."""
+
     def __init__(self, code: int, tf_name: str, name: str, storage: str | None) -> None:
         self.code = code
         self.tf_name = f"TF_{tf_name}"
@@ -60,16 +62,8 @@ _TYPES = [
 ]
 _BY_CODE = {dtype.code: dtype for dtype in _TYPES}
 _BY_NAME = {name: dtype for dtype in _TYPES for name in (dtype.name, dtype.tf_name[3:].lower())}
-_BY_NAME |= {
-    alias: _BY_NAME[name]
-    for alias, name in {
-        "single": "float32",
-        "logical": "bool",
-        "char": "string",
-        "object": "string",
-        "complex": "complex64",
-    }.items()
-}
+_ALIASES = {"single": 1, "char": 7, "object": 7, "complex": 8, "logical": 10}
+_BY_NAME |= {alias: _BY_CODE[code] for alias, code in _ALIASES.items()}
 
 FLOAT, INT32, STRING, INT64, RESOURCE = (_BY_CODE[code] for code in (1, 3, 7, 9, 20))
 

@@ -1,33 +1,33 @@
 """The eager context, and running one op in it."""
 
 import ctypes
-import os
+import functools
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pytf.base.system import processes
 from pytf.binding import protos
 from pytf.binding.capi import Owned, pointer_array, tf, tfe
 
-_contexts: dict[int, Owned] = {}
 _lock = threading.Lock()
+
+
+@functools.cache
+def _context() -> Owned:
+    config = protos.new("ConfigProto", gpu_options={"allow_growth": True}).SerializeToString()
+    options = Owned(tfe.NewContextOptions(), tfe.DeleteContextOptions)
+    tfe.ContextOptionsSetConfig(options, config, len(config))
+    return Owned(tfe.NewContext(options), tfe.DeleteContext)
 
 
 def context() -> Owned:
     """This process's context. A forked child makes its own."""
-    process = os.getpid()
-    if process not in _contexts:
-        config = protos.new("ConfigProto", gpu_options={"allow_growth": True}).SerializeToString()
-        options = Owned(tfe.NewContextOptions(), tfe.DeleteContextOptions)
-        tfe.ContextOptionsSetConfig(options, config, len(config))
-        with _lock:
-            if process not in _contexts:
-                _contexts[process] = Owned(tfe.NewContext(options), tfe.DeleteContext)
-    return _contexts[process]
+    with _lock:
+        return _context()
 
 
-def discard_context() -> None:
-    _contexts.clear()
+discard_context = processes.after_fork(_context.cache_clear)
 
 
 def handle_of(tensor: int) -> int:
@@ -74,13 +74,3 @@ class Kernel:
             return results[:]
         finally:
             tfe.DeleteOp(op)
-
-
-def apply_on_host(op_type: str, *tensors: int) -> int:
-    """The one result of an op that infers all its attributes. The tensors are consumed."""
-    handles = [handle_of(tensor) for tensor in tensors]
-    try:
-        return tensor_of(Kernel(op_type, {}, 1, "/device:CPU:0").execute(handles)[0])
-    finally:
-        for handle in handles:
-            tfe.DeleteTensorHandle(handle)

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytf.base import requirements
-from pytf.base.errors import FailedPreconditionError, UnimplementedError
+from pytf.base.errors import FailedPreconditionError
+from pytf.base.system import files
 
 _ENVIRONMENT = {
     # Errors reach the user through statuses; only a fatal one needs the log.
@@ -50,10 +51,7 @@ def silenced() -> Iterator[None]:
 @functools.cache
 def load() -> tuple[ctypes.CDLL, ctypes.PyDLL]:
     """The library twice: for calls that release the GIL, and for quick ones that keep it."""
-    if os.name == "nt":
-        raise UnimplementedError("pytf does not run on native Windows; use it under WSL")
-    name = "libtensorflow_cc.2.dylib" if sys.platform == "darwin" else "libtensorflow_cc.so.2"
-    path = str(wheel_folder() / name)
+    path = str(files.tensorflow_library(wheel_folder()))
     for variable, value in _ENVIRONMENT.items():
         os.environ.setdefault(variable, value)
     with silenced():

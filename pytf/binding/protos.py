@@ -65,6 +65,11 @@ def new(name: str, /, **fields: Any) -> Message:
     return message_class(name)(**fields)
 
 
+def attribute(**fields: Any) -> bytes:
+    """A serialized AttrValue."""
+    return new("AttrValue", **fields).SerializeToString()
+
+
 def parse(
     name: str,
     data: bytes,

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytf.base.system import processes
+
 _TILE_BYTES = 1 << 18
 _THREADED_BYTES = 1 << 21
 _MOST_THREADS = 4
@@ -24,9 +26,11 @@ Tile = tuple[slice, ...]
 
 
 @functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child inherits no threads."""
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MOST_THREADS - 1, "pytf-copy")
+
+
+processes.after_fork(_pool.cache_clear)
 
 
 @functools.lru_cache(maxsize=16)
@@ -78,7 +82,7 @@ def copy_into(destination: NDArray[Any], source: NDArray[Any]) -> None:
     threads = min(os.cpu_count() or 1, _MOST_THREADS) if source.nbytes >= _THREADED_BYTES else 1
     share = math.ceil(len(tiles) / threads)
     others = [
-        _pool(os.getpid()).submit(_copy_tiles, destination, source, tiles[at : at + share])
+        _pool().submit(_copy_tiles, destination, source, tiles[at : at + share])
         for at in range(share, len(tiles), share)
     ]
     try:

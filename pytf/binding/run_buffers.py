@@ -1,5 +1,7 @@
-"""Calling TF_SessionRun. Its arguments are kept between runs, as a small model takes less time
-to run than they take to make.
+"""Calling TF_SessionRun.
+
+Shortcut: its arguments and input tensors are kept from one run to the next, because a small model
+takes less time to run than they take to make.
 """
 
 import ctypes
@@ -7,23 +9,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytf.binding import tensors
-from pytf.binding.capi import (
-    Output,
-    Owned,
-    output_array,
-    pointer_array,
-    raise_status,
-    tf,
-    unchecked,
-)
+from pytf.binding import capi, tensors
+from pytf.binding.capi import Output, Owned, output_array, pointer_array, tf, unchecked
 from pytf.binding.dtypes import STRING, DataType
 from pytf.binding.reordering import copy_into
 from pytf.binding.tensors import Array
 
 _MOST_KEPT_BYTES = 1 << 25
-_SMALL_BYTES = 1 << 18
-_NOTHING = np.empty((0,) * 9)
 
 
 def _items(array: "ctypes.Array[ctypes.c_void_p]") -> list[ctypes.c_void_p]:
@@ -38,8 +30,8 @@ def _delete_all(pointers: list[ctypes.c_void_p]) -> None:
         tf.DeleteTensor(doomed)
 
 
-class Lane:
-    """Fixed feeds, fetches and targets, for one thread at a time. Drop it after an error."""
+class RunBuffers:
+    """The C arguments of one kind of run, for one thread at a time. Drop it after an error."""
 
     def __init__(
         self,
@@ -56,8 +48,8 @@ class Lane:
         self._fed, self._feed_types = _items(fed), [dtype for _, dtype in feeds]
         self._fetched = list(zip(_items(fetched), (dtype for _, dtype in fetches), strict=True))
         # Views of the fed tensors, which the next run fills again without page faults
-        self._kept: list[Array] = [_NOTHING] * len(feeds)
-        self.keeps_much = False
+        self._kept: list[Array | None] = [None] * len(feeds)
+        self.is_large = False
         self._status = Owned(tf.NewStatus(), tf.DeleteStatus)
         held = self._fed + _items(fetched)
         self._cleaner = Owned(0, lambda _: _delete_all(held))
@@ -66,26 +58,29 @@ class Lane:
         self, session: Owned, options: Owned, metadata: Owned | None, arrays: Sequence[Array]
     ) -> list[Array]:
         api = unchecked
-        passing = []
+        not_kept = []
         for position, tensor in enumerate(self._fed):
             array, kept = arrays[position], self._kept[position]
-            same_shape = array.shape == kept.shape and kept is not _NOTHING
             # The move fails if the graph has held on to the last value.
-            if same_shape and (moved := api.TensorMaybeMove(tensor)):
+            if (
+                kept is not None
+                and kept.shape == array.shape
+                and (moved := api.TensorMaybeMove(tensor))
+            ):
                 tensor.value = moved
-                if kept.nbytes < _SMALL_BYTES:
-                    kept[...] = array
+                if kept.nbytes < tensors.LARGE_BYTES:
+                    kept[...] = array  # Shortcut: `copy_into` takes longer to choose its way.
                 else:
                     copy_into(kept, array)
             elif not self._replace(position, array):
-                passing.append(tensor)
+                not_kept.append(tensor)
         try:
             api.SessionRun(session, options, *self._arguments, metadata, self._status)
         finally:
-            if passing:
-                _delete_all(passing)
+            if not_kept:
+                _delete_all(not_kept)
         if api.GetCode(self._status):
-            raise_status(self._status)
+            capi.raise_status(self._status)
         results = []
         for tensor, dtype in self._fetched:
             results.append(tensors.take_array(tensor, dtype))
@@ -94,12 +89,12 @@ class Lane:
     def _replace(self, position: int, array: Array) -> bool:
         """Feed a new tensor, and say whether it is one to keep."""
         tensor, dtype = self._fed[position], self._feed_types[position]
-        self._kept[position] = _NOTHING
+        self._kept[position] = None
         _delete_all([tensor])
         tensor.value = tensors.to_tensor(array, dtype)
         if dtype is STRING or not 0 < array.nbytes <= _MOST_KEPT_BYTES:
             return False
-        self.keeps_much |= array.nbytes >= _SMALL_BYTES
+        self.is_large |= array.nbytes >= tensors.LARGE_BYTES
         memory = tensors.memory_at(unchecked.TensorData(tensor))
         self._kept[position] = np.ndarray(array.shape, dtype.numpy, memory)
         return True

@@ -1,37 +1,34 @@
 """Moving values between NumPy arrays and the C API's tensors."""
 
 import ctypes
-import functools
 import math
-import mmap
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytf.base.errors import ResourceExhaustedError
+from pytf.base.system import memory
 from pytf.binding import dtypes, eager, protos
-from pytf.binding.capi import Owned, buffer_of, tf, unchecked
+from pytf.binding.capi import Owned, buffer_of, tf, tfe, unchecked
 from pytf.binding.dtypes import DataType
 from pytf.binding.reordering import copy_into
 
 Array = NDArray[Any]
 
 # Below this many bytes, a plain copy beats any set-up that would avoid it.
-_LARGE = 1 << 18
-_HUGE_PAGE = 1 << 21
+LARGE_BYTES = 1 << 18
 _MOST_STRING_BYTES = 2**31 - 2**20
 _STRING_STRIDE = 24  # sizeof(TF_TString)
 _FEW_STRINGS = 200
 
 
-@functools.lru_cache(maxsize=256)
 def _dims(shape: tuple[int, ...]) -> "ctypes.Array[ctypes.c_int64]":
     return (ctypes.c_int64 * len(shape))(*shape)
 
 
-# One type for every size, since ctypes would make and keep a class for each.
+# The memory from an address on, as a buffer. ctypes would make and keep a class for each size, so
+# one size that is large enough serves for all.
 memory_at: Any = (ctypes.c_char * 2**47).from_address
 
 
@@ -77,11 +74,11 @@ def to_tensor(array: Array, dtype: DataType) -> int:
     if not (data := tf.TensorData(tensor)):
         tf.DeleteTensor(tensor)
         raise ResourceExhaustedError(f"out of memory for a tensor of {size} bytes")
-    if size < _LARGE:
+    if size < LARGE_BYTES:
         _copy_small(data, array.tobytes(), size)
         return tensor
     try:
-        _prefer_huge_pages(data, size)
+        memory.prefer_huge_pages(data, size)
         copy_into(np.ndarray(array.shape, array.dtype, memory_at(data)), array)
     except BaseException:
         tf.DeleteTensor(tensor)
@@ -89,16 +86,7 @@ def to_tensor(array: Array, dtype: DataType) -> int:
     return tensor
 
 
-def _prefer_huge_pages(address: int, size: int) -> None:
-    """A fresh buffer's page faults take longer than filling it does. NumPy does the same."""
-    if sys.platform == "linux" and size >= 2 * _HUGE_PAGE:
-        skipped = -address % mmap.PAGESIZE
-        ctypes.CDLL(None).madvise(
-            ctypes.c_void_p(address + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE
-        )
-
-
-# memmove that keeps the GIL
+# Shortcut: a memmove that keeps the GIL
 _copy_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)(
     ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
 )
@@ -113,24 +101,20 @@ def take_array(tensor: ctypes.c_void_p, dtype: DataType) -> Array:
     """As `to_array`, and the pointer is set to null."""
     api = unchecked
     try:
-        rank = api.NumDims(tensor)
-        if rank == 2:
-            shape: Any = api.Dim(tensor, 0), api.Dim(tensor, 1)
-        else:
-            shape = [api.Dim(tensor, axis) for axis in range(rank)]
+        shape = tuple([api.Dim(tensor, axis) for axis in range(api.NumDims(tensor))])
         if 0 in shape:
             return np.empty(shape, dtype.numpy)
         data = api.TensorData(tensor)
         if dtype is dtypes.STRING:
             count = math.prod(shape)
             return np.fromiter(_strings(data, count), object, count).reshape(shape)
-        memory = memory_at(data)
-        view: Array = np.ndarray(shape, dtype.numpy, memory)
+        buffer = memory_at(data)
+        view: Array = np.ndarray(shape, dtype.numpy, buffer)
         # The move fails if a variable or a constant shares the buffer.
-        if view.nbytes < _LARGE or not (moved := api.TensorMaybeMove(tensor)):
+        if view.nbytes < LARGE_BYTES or not (moved := api.TensorMaybeMove(tensor)):
             return view.copy()
         tensor.value = None
-        memory.__dict__["owner"] = Owned(moved, tf.DeleteTensor)
+        buffer.__dict__["owner"] = Owned(moved, tf.DeleteTensor)
         return view
     finally:
         # In this order, an interrupt can at worst leak the tensor, never free it twice.
@@ -144,19 +128,21 @@ def _strings(first: int, count: int) -> list[bytes]:
             ctypes.string_at(tf.StringGetDataPointer(string), tf.StringGetSize(string))
             for string in range(first, first + count * _STRING_STRIDE, _STRING_STRIDE)
         ]
-    # One op and one parse cost a tenth of three calls a string. The tensor for them only borrows
-    # the strings, so its deallocator must do nothing: TF_Version ignores its arguments.
+    # Serializing them all in one op is ten times as quick. The tensor for that only borrows the
+    # strings, so its deallocator must do nothing. TF_Version serves, as it ignores its arguments.
     nothing = ctypes.cast(tf.Version, ctypes.c_void_p)
     borrowed = tf.NewTensor(
         dtypes.STRING.code, _dims((count,)), 1, first, count * _STRING_STRIDE, nothing, None
     )
-    packed = to_array(eager.apply_on_host("SerializeTensor", borrowed)).item()
+    handle = Owned(eager.handle_of(borrowed), tfe.DeleteTensorHandle)
+    (result,) = eager.Kernel("SerializeTensor", {}, 1, "/device:CPU:0").execute([handle.pointer])
+    packed = to_array(eager.tensor_of(result)).item()
     return protos.parse("TensorProto", packed, "a string tensor over 2 GiB").string_val[:]
 
 
 def row_major(array: Array) -> Array:
     """The same values in C order, reordered by the fastest means."""
-    if array.nbytes < _LARGE or array.dtype.hasobject or array.flags.c_contiguous:
+    if array.nbytes < LARGE_BYTES or array.dtype.hasobject or array.flags.c_contiguous:
         return np.asarray(array, order="C")
     reordered = np.empty(array.shape, array.dtype)
     copy_into(reordered, array)

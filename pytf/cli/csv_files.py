@@ -22,6 +22,8 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class Row(NamedTuple):
+    """The cells of one row, with the number of its line in the file."""
+
     line: int
     cells: list[str]
 

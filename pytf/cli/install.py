@@ -1,5 +1,6 @@
 """`pytf install-octave`: the Octave package, tied to this interpreter."""
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -17,8 +18,8 @@ printf ("Installed the Octave package in %s\n", pkg ("list", "pytf"){1}.dir);
 """
 
 
-def install_octave(octave: str) -> None:
-    if not shutil.which(octave):
+def main(arguments: argparse.Namespace) -> None:
+    if not shutil.which(octave := arguments.octave):
         raise UnavailableError(
             f"'{octave}' was not found; install Octave, or name it with --octave"
         )

@@ -1,7 +1,7 @@
 """The command line: arguments in, exit status out."""
 
 import argparse
-import json
+import importlib
 import os
 import sys
 from collections.abc import Sequence
@@ -14,17 +14,9 @@ from pytf.base.tables import counted, table
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
-def _show(arguments: argparse.Namespace) -> None:
-    from pytf.cli import show
-
-    facts = show.facts(arguments.model, arguments.trusted)
-    print(json.dumps(facts, indent=2) if arguments.json else show.as_text(facts))
-
-
-def _run(arguments: argparse.Namespace) -> None:
-    from pytf.cli import run
-
-    run.run(arguments)
+def _in_module(arguments: argparse.Namespace) -> None:
+    """These commands are imported only if they are run, to keep start-up fast."""
+    importlib.import_module(f"pytf.cli.{arguments.name.partition('-')[0]}").main(arguments)
 
 
 def _cache(arguments: argparse.Namespace) -> None:
@@ -47,48 +39,35 @@ def _doctor(_: argparse.Namespace) -> int:
     return 1 if report.problems else 0
 
 
-def _install_octave(arguments: argparse.Namespace) -> None:
-    from pytf.cli import install
-
-    install.install_octave(arguments.octave)
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="pytf", description="Inspect and run TensorFlow models.")
     parser.add_argument("--version", action="version", version=f"pytf {installation.version()}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(
-        name: str, action: object, summary: str, on_model: bool = False
-    ) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, action: object = _in_module) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         sub.set_defaults(command=action, name=name)
-        if on_model:
-            sub.add_argument("model", metavar="MODEL")
-            sub.add_argument(
-                "--trusted", action="store_true", help="let a Keras file run its own code"
-            )
         return sub
 
-    show = command("show", _show, "list a model's signatures, and its file and network ops", True)
+    show = command("show", "list a model's signatures, and its file and network ops")
+    run = command("run", "run a model on .npy, .npz, .mat or .csv files")
+    for sub in (show, run):
+        sub.add_argument("model", metavar="MODEL")
+        sub.add_argument("--trusted", action="store_true", help="let a Keras file run its own code")
     show.add_argument("--json", action="store_true", help="print JSON")
-    run = command("run", _run, "run a model on .npy, .npz, .mat or .csv files", True)
     run.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, or KEY=FILE")
     run.add_argument("-o", "--output", metavar="OUT", help="default: CSV on standard output")
     run.add_argument("--tags", help="separated by commas; default: serve")
     run.add_argument("--signature")
     run.add_argument("--format", help="labels of the inputs' axes, such as SSCB")
     run.add_argument("--batch-size", type=int, metavar="ROWS", help="run this many rows at a time")
-    cache = command("cache", _cache, "show or clear the cache of converted models")
+    cache = command("cache", "show or clear the cache of converted models", _cache)
     cache.add_argument("action", nargs="?", choices=["show", "clear"])
     cache.add_argument("--clear", action="store_true", help="the same as the action clear")
-    command("doctor", _doctor, "try everything that is installed, and say how to fix what fails")
-    install = command(
-        "install-octave", _install_octave, "install the Octave package for this Python"
-    )
-    install.add_argument(
-        "--octave", default=os.environ.get("OCTAVE_EXECUTABLE", "octave"), metavar="PROGRAM"
-    )
+    command("doctor", "try everything that is installed, and say how to fix what fails", _doctor)
+    install = command("install-octave", "install the Octave package for this Python")
+    octave = os.environ.get("OCTAVE_EXECUTABLE", "octave")
+    install.add_argument("--octave", default=octave, metavar="PROGRAM")
     return parser
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytf.base.errors import InvalidArgumentError, listed
+from pytf.base.public import inner_of
 from pytf.binding import dtypes
 from pytf.cli import csv_files, data_files
 from pytf.model.model import TFModel
@@ -23,7 +24,7 @@ def _by_key(arrays: dict[str, Any], keys: list[str]) -> dict[str, Any]:
 
 
 def _inputs(arguments: list[str], model: TFModel) -> dict[str, Any]:
-    types = {port.key: dtypes.from_user(port.type, "an input's type") for port in model.inputs}
+    types = {field.key: dtypes.from_user(field.type, "an input's type") for field in model.inputs}
     values: dict[str, Any] = {}
     for argument in arguments:
         named = next((key for key in types if argument.startswith(f"{key}=")), None)
@@ -39,17 +40,16 @@ def _inputs(arguments: list[str], model: TFModel) -> dict[str, Any]:
             raise InvalidArgumentError(
                 f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}"
             )
-        inputs = model._inputs
-        if not found and (pair := inputs.mistakable([p for p in inputs.ports if p.key in waiting])):
-            raise InvalidArgumentError(
-                f"the file does not record the order of its inputs, and '{pair[0]}' and "
-                f"'{pair[1]}' take the same arrays; name each input, as in {pair[0]}={path}"
-            )
+        inputs = inner_of(model).inputs
+        if not found and (
+            clash := inputs.confusion([f for f in inputs.fields if f.key in waiting])
+        ):
+            raise InvalidArgumentError(f"{clash}; name each input, as in {waiting[0]}={path}")
         values |= found or {waiting[0]: next(iter(arrays.values()))}
     return values
 
 
-def run(arguments: argparse.Namespace) -> None:
+def main(arguments: argparse.Namespace) -> None:
     output = Path(os.path.realpath(arguments.output)) if arguments.output else None
     write = data_files.writer_for(Path(arguments.output)) if output else None
     if output and not output.parent.is_dir():

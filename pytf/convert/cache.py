@@ -15,7 +15,7 @@ import platformdirs
 from pytf.base import caller, scratch
 from pytf.base.errors import InvalidArgumentError
 from pytf.base.installation import installed_version, tensorflow, version
-from pytf.base.public import Record
+from pytf.base.results import Record
 
 _ENTRY_NAME = re.compile(r"\w+-[0-9a-f]{32}")
 # It marks a folder as pytf's, and lists its files. Its time of change is that of the last use.

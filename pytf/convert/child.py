@@ -13,26 +13,13 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def convert(script: str, folder: Path, settings: dict[str, object]) -> None:
-    """Run a converter. If it fails, its error is left in the folder."""
-    from pytf.base.errors import Error, InvalidArgumentError
-
-    try:
-        importlib.import_module(f"pytf.convert.scripts.{script}").convert(folder, **settings)
-    except Error as error:
-        (folder / "error").write_text(json.dumps([error.code, error.reason]))
-    except Exception as problem:
-        reason = f"{type(problem).__name__}: {' '.join(str(problem).split())[:400]}"
-        (folder / "error").write_text(json.dumps([InvalidArgumentError.code, reason]))
-
-
 def main(script: str, folder: Path, settings: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # The very pytf that started this, which need not be an installed one.
     sys.path.insert(0, str(Path(__file__).parents[2]))
-    importlib.import_module("pytf")
+    runner = importlib.import_module("pytf.convert.runner")
     del sys.path[0]
-    convert(script, folder, json.loads(settings))
+    runner.convert(script, folder, json.loads(settings))
     # TensorFlow takes most of a second to shut down.
     os._exit(0)
 

@@ -1,8 +1,10 @@
-"""How a converted Keras model says where its layers are. Folders that `save` writes keep this."""
+"""What pytf adds to a SavedModel that it makes. Users' saved folders hold this, so it must stay."""
 
-# The collection of the SavedModel that holds, as JSON, the path of names for each call of a layer
-COLLECTION = "pytf_layers"
-# The scope of a call is this, followed by its position in that list.
+# Collections that list the keys of the inputs and of the outputs, in their author's order
+INPUT_ORDER, OUTPUT_ORDER = "pytf_input_order", "pytf_output_order"
+# A collection that holds, as JSON, the path of names for each call of a Keras layer
+LAYERS = "pytf_layers"
+# The name scope of such a call is this, followed by its position in that list.
 CALL_SCOPE = "pytf.call."
 # The op in that scope whose value is the layer's output
 RESULT = "pytf.result"

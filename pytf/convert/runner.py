@@ -1,6 +1,7 @@
 """Running a converter in a subprocess."""
 
 import contextlib
+import importlib
 import json
 import os
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pytf.base import caller
-from pytf.base.errors import BY_CODE, InternalError
+from pytf.base.errors import BY_CODE, Error, InternalError, InvalidArgumentError
 
 _ENVIRONMENT = {
     # With a GPU in sight, Keras would write cuDNN ops that a CPU cannot run.
@@ -24,6 +25,17 @@ _ENVIRONMENT = {
 
 def announce(work: str) -> None:
     caller.current().write(f"pytf: {work}; the result will be cached\n")
+
+
+def convert(script: str, folder: Path, settings: dict[str, object]) -> None:
+    """The subprocess's part. If the converter fails, its error is left in the folder."""
+    try:
+        importlib.import_module(f"pytf.convert.scripts.{script}").convert(folder, **settings)
+    except Error as error:
+        (folder / "error").write_text(json.dumps([error.code, error.reason]))
+    except Exception as problem:
+        reason = f"{type(problem).__name__}: {' '.join(str(problem).split())[:400]}"
+        (folder / "error").write_text(json.dumps([InvalidArgumentError.code, reason]))
 
 
 def run(script: str, folder: Path, given: bytes = b"", /, **settings: Any) -> None:
@@ -42,7 +54,8 @@ def run(script: str, folder: Path, given: bytes = b"", /, **settings: Any) -> No
             try:
                 while process.poll() is None:
                     caller.checkpoint()
-                    _wait(process)
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(0.1)
             finally:
                 process.kill()
         collect(folder)
@@ -58,8 +71,3 @@ def collect(folder: Path) -> None:
     if (folder / "error").exists():
         code, reason = json.loads((folder / "error").read_bytes())
         raise BY_CODE[code](reason)
-
-
-def _wait(process: "subprocess.Popen[bytes]") -> None:
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(0.1)

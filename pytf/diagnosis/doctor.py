@@ -8,14 +8,14 @@ import subprocess
 import sys
 
 from pytf.base import installation, requirements
-from pytf.base.public import Record, pascal_case
+from pytf.base.public import pascal_case
+from pytf.base.results import Record
 from pytf.base.tables import table
-
-# A core that Octave started fills these in.
-this_core = {"reason": "it is the running interpreter", "log": "standard error"}
 
 
 class Report(Record):
+    """The findings, which print as a table."""
+
     def __repr__(self) -> str:
         rows = [
             (pascal_case(name), ", ".join(value) if isinstance(value, list) else value)
@@ -78,16 +78,17 @@ def doctor() -> Report:
             hints.append("pytf.octave() needs Octave 7.3 or later on the PATH")
         elif not problems:
             problems += _hosting_problems()
+    # A core that Octave started has the two variables below.
     return Report(
         python=sys.executable,
-        reason=this_core["reason"],
+        reason=os.environ.get("PYTF_CHOSEN_AS", "it is the running interpreter"),
         python_version=platform.python_version(),
         version=installation.version(),
         tensorflow=installation.tensorflow()[1],
         extras=extras,
         devices=devices,
         pid=os.getpid(),
-        log=this_core["log"],
+        log=os.environ.get("PYTF_LOG", "standard error"),
         cache=cache,
         hints=hints,
         problems=problems,

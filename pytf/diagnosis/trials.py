@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pytf.base import installation, requirements
-from pytf.base.errors import CancelledError, Error, InternalError
+from pytf.base import caller, installation, requirements
+from pytf.base.errors import Error, InternalError
 from pytf.convert import runner
+from pytf.model.engines.onnx import runtime
 from pytf.model.model import TFModel
 
 _PURPOSES = {"keras": "opening a Keras file", "gradient": "deriving a gradient"}
@@ -27,8 +28,6 @@ def _check(part: str, folder: Path) -> None:
         case "litert":
             y = TFModel(folder / "model.tflite").predict(x)
         case "onnx":
-            from pytf.model.engines.onnx import runtime
-
             (y,) = runtime().InferenceSession(folder / "model.onnx").run(None, {"x:0": x})
         case _:
             return
@@ -37,8 +36,7 @@ def _check(part: str, folder: Path) -> None:
 
 
 def _failure(purpose: str, problem: Exception, fix: str) -> str:
-    if isinstance(problem, CancelledError):
-        raise problem
+    caller.checkpoint()
     cause = problem.reason if isinstance(problem, Error) else str(problem)
     return f"{purpose} fails ({' '.join(cause.split())[:300]}); try: {fix}"
 

@@ -9,21 +9,19 @@ from pytf.base.public import option
 from pytf.binding import protos
 from pytf.binding.capi import tf
 from pytf.binding.protos import Message
-from pytf.formats import ordering, signature
+from pytf.convert import records
+from pytf.formats import signature
+from pytf.formats.description import Description, of_meta_graph
+from pytf.formats.options import Options
 from pytf.graph import graphdefs
-from pytf.graph.native import GraphCore
+from pytf.graph.native import NativeGraph
+from pytf.session import restoring
+from pytf.session.native import session_config
 
+NAME = "frozen graph"
+SUFFIXES = [".pb", ".pbtxt"]
 _NEVER_OUTPUTS = ("Placeholder", "Assign", "Save", "Restore", "Switch", "Exit")
 _EXTRA_OUTPUTS = ("FusedBatchNorm", "Merge")
-
-
-def read(path: Path) -> Message:
-    graph_def = protos.parse(
-        "GraphDef", path.read_bytes(), "it", text=path.suffix.lower() == ".pbtxt"
-    )
-    if not graph_def.node or not all(node.op for node in graph_def.node):
-        raise DataLossError("it holds no GraphDef: is it damaged, cut short, or of another kind?")
-    return graph_def
 
 
 def inputs_for(graph_def: Message, outputs: Sequence[str]) -> list[str]:
@@ -33,7 +31,7 @@ def inputs_for(graph_def: Message, outputs: Sequence[str]) -> list[str]:
     return [f"{node.name}:0" for node in chosen]
 
 
-def _outputs(graph: GraphCore, graph_def: Message) -> list[str]:
+def _outputs(graph: NativeGraph, graph_def: Message) -> list[str]:
     """What nothing consumes, and the inputs lead to."""
     nodes = graph_def.node
     consumed = {graphdefs.node_name(tensor) for node in nodes for tensor in node.input}
@@ -48,8 +46,14 @@ def _outputs(graph: GraphCore, graph_def: Message) -> list[str]:
     return [name for name in names if graph.endpoint(name).dtype.storage]
 
 
-def as_meta_graph(graph: GraphCore, graph_def: Message, outputs: Sequence[str]) -> Message:
-    """The graph with a signature, as a SavedModel would hold it."""
+def _imported(path: Path, outputs: Sequence[str]) -> tuple[NativeGraph, Message]:
+    """The file's graph, and the same with a signature, as a SavedModel would hold it."""
+    is_text = path.suffix.lower() == ".pbtxt"
+    graph_def = protos.parse("GraphDef", path.read_bytes(), "it", text=is_text)
+    if not graph_def.node or not all(node.op for node in graph_def.node):
+        raise DataLossError("it holds no GraphDef: is it damaged, cut short, or of another kind?")
+    graph = NativeGraph()
+    graph.import_def(graph_def)
     chosen = [graph.endpoint(name).name for name in outputs]
     outputs = chosen or _outputs(graph, graph_def)
     if not outputs:
@@ -70,8 +74,23 @@ def as_meta_graph(graph: GraphCore, graph_def: Message, outputs: Sequence[str]) 
             infos[key].tensor_shape.CopyFrom(shapes.to_proto(graph.shape(endpoint)))
     # The order of the nodes says nothing of their author's, so only the user's own is recorded.
     for name in chosen:
-        record = meta_graph.collection_def[ordering.OUTPUT_ORDER]
+        record = meta_graph.collection_def[records.OUTPUT_ORDER]
         record.bytes_list.value.append(name.removesuffix(":0").encode())
     if graph.find("init_all_tables"):
         meta_graph.collection_def["saved_model_main_op"].node_list.value.append("init_all_tables")
-    return meta_graph
+    return graph, meta_graph
+
+
+def recognize(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def describe(path: Path, options: Options) -> list[Description]:
+    return [of_meta_graph(_imported(path, options.output_names)[1])]
+
+
+def open(path: Path, options: Options) -> restoring.LoadedModel:
+    graph, meta_graph = _imported(path, options.output_names)
+    restoring.select([meta_graph], options.tags)
+    config = session_config(options.threads, options.config)
+    return restoring.start(graph, meta_graph, None, config, options.target)

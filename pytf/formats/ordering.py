@@ -1,7 +1,7 @@
 """The order of a model's inputs and outputs. One rule holds for every format.
 
 It is the author's order, where the file records that. Otherwise it is the natural order of the
-keys, which is trusted only as far as `mistakable` allows.
+keys, but a call by position is refused if it could then swap two inputs unnoticed.
 """
 
 import itertools
@@ -16,16 +16,15 @@ from google.protobuf.message import DecodeError
 
 from pytf.arrays import shapes
 from pytf.binding.protos import Message
+from pytf.convert.records import INPUT_ORDER, OUTPUT_ORDER
 from pytf.graph import graphdefs
 
-# The collections in which pytf's own SavedModels list their keys
-INPUT_ORDER, OUTPUT_ORDER = "pytf_input_order", "pytf_output_order"
 # Field numbers in Keras's saved_metadata.proto
 _NODES, _NODE_PATH, _METADATA = 1, 3, 5
 
 
 def natural_order(keys: Iterable[str]) -> list[str]:
-    """in_2 before in_10."""
+    """The keys sorted with their numbers taken as numbers, so that in_2 is before in_10."""
 
     def rank(key: str) -> tuple[list[Any], str]:
         pieces = re.split(r"([0-9]+)", key)
@@ -42,7 +41,7 @@ def ordered(keys: Collection[str], records: Iterable[list[str]]) -> tuple[list[s
     return found or natural_order(keys), bool(found)
 
 
-def mistakable(
+def confusable_pair(
     keys: Sequence[str], types: Sequence[object], sizes: Sequence[shapes.Shape | None]
 ) -> tuple[str, ...]:
     """Two inputs that take the same arrays, and whose keys do not put them in order; or none."""
@@ -59,9 +58,8 @@ def mistakable(
 
 def _collected(meta_graph: Message, name: str) -> list[str]:
     collection = meta_graph.collection_def.get(name)
-    return (
-        [key.decode(errors="replace") for key in collection.bytes_list.value] if collection else []
-    )
+    keys = collection.bytes_list.value if collection else []
+    return [key.decode(errors="replace") for key in keys]
 
 
 def _child(objects: Message, parent: Message, name: str) -> Message:
@@ -70,10 +68,7 @@ def _child(objects: Message, parent: Message, name: str) -> Message:
 
 def _holds_mapping(value: Message) -> bool:
     fields = value.dict_value.fields.values()
-    if (
-        sum(not each.HasField("none_value") and not each.HasField("bool_value") for each in fields)
-        > 1
-    ):
+    if sum(not (each.HasField("none_value") or each.HasField("bool_value")) for each in fields) > 1:
         return True
     return any(map(_holds_mapping, (*fields, *value.list_value.values, *value.tuple_value.values)))
 
@@ -158,15 +153,17 @@ def _keras_output_order(meta_graph: Message, keras_metadata: bytes) -> list[str]
     return [name for key in by_key for name in layers[key]]
 
 
-def input_records(meta_graph: Message, signature: str) -> Iterator[list[str]]:
-    yield _collected(meta_graph, INPUT_ORDER)
-    yield _argument_order(meta_graph, signature)
+def of_inputs(meta_graph: Message, signature: str) -> tuple[list[str], bool]:
+    """A signature's input keys in order, and whether that is known to be their author's."""
+    records = _collected(meta_graph, INPUT_ORDER), _argument_order(meta_graph, signature)
+    return ordered(meta_graph.signature_def[signature].inputs, records)
 
 
-def output_records(
-    meta_graph: Message, signature: str, keras_metadata: bytes
-) -> Iterator[list[str]]:
-    yield _collected(meta_graph, OUTPUT_ORDER)
-    yield _keras_output_order(meta_graph, keras_metadata)
-    if saved := _authors_function(meta_graph, signature)[1]:
-        yield [field.key for field in saved.output_signature.named_tuple_value.values]
+def of_outputs(meta_graph: Message, signature: str, keras_metadata: bytes) -> list[str]:
+    def records() -> Iterator[list[str]]:
+        yield _collected(meta_graph, OUTPUT_ORDER)
+        yield _keras_output_order(meta_graph, keras_metadata)
+        if saved := _authors_function(meta_graph, signature)[1]:
+            yield [field.key for field in saved.output_signature.named_tuple_value.values]
+
+    return ordered(meta_graph.signature_def[signature].outputs, records())[0]

@@ -8,13 +8,12 @@ import numpy as np
 from pytf.arrays import shapes
 from pytf.arrays.casting import cast
 from pytf.arrays.octave import natural
-from pytf.arrays.values import as_array
+from pytf.arrays.values import as_array, type_of
 from pytf.base.checks import as_bytes, as_flag, as_list, as_text, is_empty, wrong
 from pytf.binding import dtypes, protos, tensors
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
 from pytf.graph.function import TF_Function
-from pytf.session.tensor import type_of
 
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _DEVICE_PART = re.compile(r"|job:[\w*-]+|(replica|task):[\d*]+|(device:)?\w+:[\d*]+|device:\w+")

@@ -10,11 +10,10 @@ from pytf.arrays.values import as_array
 from pytf.binding import dtypes, protos
 from pytf.binding.protos import Message
 from pytf.graph import attrs, function, inference
-from pytf.graph.inference import Claim
-from pytf.graph.native import Endpoint, GraphCore
+from pytf.graph.inference import GivenType
+from pytf.graph.native import Endpoint, NativeGraph
 from pytf.graph.opdefs import OpSpec
 from pytf.graph.operation import TF_Operation
-from pytf.session.tensor import TF_Tensor
 
 
 def given_attrs(spec: OpSpec, values: Mapping[str, Any]) -> dict[str, Message]:
@@ -33,26 +32,26 @@ def given_attrs(spec: OpSpec, values: Mapping[str, Any]) -> dict[str, Message]:
 
 @functools.lru_cache(maxsize=1024)
 def _settled(
-    spec: OpSpec, given: tuple[tuple[str, bytes], ...], claims: tuple[tuple[Claim, ...], ...]
+    spec: OpSpec,
+    given: tuple[tuple[str, bytes], ...],
+    given_types: tuple[tuple[GivenType, ...], ...],
 ) -> tuple[dict[str, bytes], list[list[dtypes.DataType]]]:
+    """The attributes that are not given, and the type of each input."""
     parsed = {name: protos.parse("AttrValue", value) for name, value in given}
-    settled = inference.settle(spec, parsed, claims)
-    inferred = {n: v.SerializeToString() for n, v in settled.attrs.items() if n not in parsed}
-    return inferred, settled.types
+    every, types = inference.settle(spec, parsed, given_types)
+    return {n: value.SerializeToString() for n, value in every.items() if n not in parsed}, types
 
 
-def _source(graph: GraphCore, value: Any) -> tuple[Any, Claim]:
+def _operand(graph: NativeGraph, value: Any) -> tuple[Any, GivenType]:
     if isinstance(value, str | TF_Operation):
         endpoint = graph.endpoint(value)
-        return endpoint, Claim(inference.TENSOR, endpoint.dtype)
+        return endpoint, GivenType(inference.TENSOR, endpoint.dtype)
     array = as_array(value, "an input")
-    if isinstance(value, TF_Tensor):
-        return natural(array), Claim(inference.TYPED, value._storage.dtype)
-    return natural(array), inference.claim_of(value, array)
+    return natural(array), inference.given_type(value, array)
 
 
 def build(
-    graph: GraphCore,
+    graph: NativeGraph,
     op_type: str,
     inputs: Sequence[Any],
     name: str | None,
@@ -61,11 +60,11 @@ def build(
 ) -> int:
     spec = graph.spec(op_type)
     given = {k: v.SerializeToString() for k, v in given_attrs(spec, attr_values).items()}
-    groups = [[_source(graph, item) for item in group] for group in inference.grouped(spec, inputs)]
-    # Tensors decide nothing, and would fill the cache's memory.
+    groups = [[_operand(graph, item) for item in each] for each in inference.grouped(spec, inputs)]
+    # The values of tensors do not affect the types, and would only fill the cache's memory.
     deciding = tuple((k, b"" if spec.attrs[k].type == "tensor" else v) for k, v in given.items())
-    claims = tuple(tuple(claim for _, claim in group) for group in groups)
-    inferred, types = _settled(spec, deciding, claims)
+    given_types = tuple(tuple(each for _, each in group) for group in groups)
+    inferred, types = _settled(spec, deciding, given_types)
     for attr, value in attr_values.items():
         if "func" in spec.attrs[attr].type:
             function.install(graph, value)
@@ -86,5 +85,5 @@ def build(
             wired.append(endpoints if is_list else endpoints[0])
         return graph.add(spec.name, name, wired, given | inferred, device)
     except BaseException:
-        graph.abandon(constants)
+        graph.abandoned.update(constants)
         raise

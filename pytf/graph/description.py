@@ -4,12 +4,12 @@ from typing import Any
 
 from pytf.base.checks import as_bytes, as_integer, as_list, as_text, wrong
 from pytf.base.errors import FailedPreconditionError, InvalidArgumentError
-from pytf.base.public import Object
+from pytf.base.public import Object, wrapped
 from pytf.binding import protos
 from pytf.binding.protos import Message
 from pytf.graph import attrs
 from pytf.graph.function import install
-from pytf.graph.native import Endpoint, GraphCore
+from pytf.graph.native import Endpoint, NativeGraph, Node
 from pytf.graph.operation import TF_Operation
 
 
@@ -24,7 +24,7 @@ def with_index(name: str, index: object) -> str:
     return f"{node}:{number}"
 
 
-class TF_OperationDescription(Object):
+class TF_OperationDescription(Object[None]):
     """An operation being described, from `TF_Graph.new_operation`.
 
     The graph is not touched until `finish`, so a description can be dropped at any point.
@@ -35,7 +35,7 @@ class TF_OperationDescription(Object):
     TF_Operation 'x': Placeholder -> float32 [any rank]
     """
 
-    def __init__(self, graph: GraphCore, op_type: str, name: str) -> None:
+    def __init__(self, graph: NativeGraph, op_type: str, name: str) -> None:
         self._graph, self._spec, self._name = graph, graph.spec(op_type), as_text(name, "the name")
         self._device = ""
         self._inputs: list[Endpoint | list[Endpoint]] = []
@@ -164,7 +164,7 @@ class TF_OperationDescription(Object):
             self._spec.name, self._name, self._inputs, encoded, self._device, self._controls
         )
         self._finished = True
-        return TF_Operation(self._graph, pointer)
+        return wrapped(TF_Operation, Node(self._graph, pointer))
 
     def _summary(self) -> str:
         return f"'{self._name}': {self._spec.name}, {'finished' if self._finished else 'open'}"

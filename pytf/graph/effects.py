@@ -1,7 +1,7 @@
 """What a graph does besides computing. This is the one account of a model's state."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from pytf.binding.protos import Message
@@ -60,7 +60,11 @@ def _kind(op: Message) -> str:
     return "random" if _RANDOM.fullmatch(op.name) else "outside"
 
 
-def of_nodes(nodes: Iterable[Message], library: Message) -> Effects:
+def of_run(graph_def: Message, ends: Iterable[str], fed: Collection[str]) -> Effects:
+    return _of_nodes(graphdefs.needed_for(graph_def, ends, fed), graph_def.library)
+
+
+def _of_nodes(nodes: Iterable[Message], library: Message) -> Effects:
     types = sorted({node.op for node in graphdefs.with_bodies(nodes, library)} - _READ_ONLY)
     kinds = {
         op: _kind(opdefs.registered(op).definition) for op in types if opdefs.is_registered(op)
@@ -69,8 +73,8 @@ def of_nodes(nodes: Iterable[Message], library: Message) -> Effects:
 
 
 def of_flat_graph(flat: Message) -> Effects:
-    """As `of_nodes`, but stepping a random seed counts as randomness, not as state."""
-    found = of_nodes(flat.node, flat.library)
+    """As `of_run`, but stepping a random seed counts as randomness, not as state."""
+    found = _of_nodes(flat.node, flat.library)
     written = written_variables(flat) if found.on_variables else ()
     if written and all(KERAS_SEED in name for name in written):
         return found._replace(on_variables=(), random=(*found.random, KERAS_SEED))
@@ -78,7 +82,7 @@ def of_flat_graph(flat: Message) -> Effects:
 
 
 def _writers(flat: Message) -> list[Message]:
-    whole = of_nodes(flat.node, flat.library)
+    whole = _of_nodes(flat.node, flat.library)
     # The ops of a tf.random.Generator write its variable.
     writing = {*whole.on_variables, *whole.random}
     return [
@@ -89,7 +93,7 @@ def _writers(flat: Message) -> list[Message]:
 
 
 def written_variables(flat: Message) -> set[str]:
-    """The variables that a flat graph may change. All that a changing loop is given count."""
+    """The variables that a flat graph may change. If a loop changes any, all that it gets count."""
     nodes = graphdefs.by_name(flat)
     pending = [name for node in _writers(flat) for name in graphdefs.data_sources(node)]
     seen = set()

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from pytf.arrays import shapes
-from pytf.arrays.specs import Slot
+from pytf.arrays.specs import ArraySpec
 from pytf.binding import protos
 from pytf.binding.protos import Message
 from pytf.graph import graphdefs, opdefs
-from pytf.graph.native import GraphCore
+from pytf.graph.native import NativeGraph
 
+# An attribute of the Identity that stands where a function's argument was
 ARGUMENT_MARK = "_pytf_argument"
 OUTPUT_PREFIX = "pytf.output."
 
@@ -28,7 +29,10 @@ def _identity(name: str, source: str, code: int) -> Message:
 
 
 class _Inliner:
-    """In a graph a tensor is "node:2"; in a function it is "node:output_arg:0", or an argument."""
+    """Replaces calls by the bodies of their functions.
+
+    In a graph, a tensor is named "node:2". In a function it is "node:output_arg:0", or an argument.
+    """
 
     def __init__(self, library: Message) -> None:
         self._functions = {function.signature.name: function for function in library.function}
@@ -104,7 +108,7 @@ class _Inliner:
 
 
 def flatten(
-    graph: GraphCore, feeds: Sequence[str], slots: Sequence[Slot], fetches: Sequence[str]
+    graph: NativeGraph, feeds: Sequence[str], specs: Sequence[ArraySpec], fetches: Sequence[str]
 ) -> Message:
     """A GraphDef from the placeholders `input_name(k)` to the tensors `output_name(k)`.
 
@@ -119,10 +123,10 @@ def flatten(
     fed = {feed: input_name(position) for position, feed in reversed(list(enumerate(feeds)))}
     for node in graph_def.node:
         node.input[:] = [fed.get(graphdefs.canonical(tensor), tensor) for tensor in node.input]
-    for position, slot in enumerate(slots):
+    for position, spec in enumerate(specs):
         placeholder = graph_def.node.add(name=input_name(position), op="Placeholder")
-        placeholder.attr["dtype"].type = slot.dtype.code
-        placeholder.attr["shape"].shape.CopyFrom(shapes.to_proto(slot.shape))
+        placeholder.attr["dtype"].type = spec.dtype.code
+        placeholder.attr["shape"].shape.CopyFrom(shapes.to_proto(spec.shape))
     inliner = _Inliner(graph_def.library)
     nodes, _ = inliner.expand(graph_def.node, in_graph=True)
     for name in graphdefs.reachable_functions(nodes, graph_def.library):

@@ -6,18 +6,18 @@ from typing import Any, Self
 
 from pytf.base.checks import as_bytes, as_list, as_text, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError, UnimplementedError
-from pytf.base.public import Object
+from pytf.base.public import Object, held_by, wrapped
 from pytf.base.tables import counted
 from pytf.binding import protos
 from pytf.binding.capi import Output, output_array, tf
 from pytf.graph import attrs, builder, function, graphdefs
 from pytf.graph.description import TF_OperationDescription
 from pytf.graph.function import TF_Function
-from pytf.graph.native import Endpoint, GraphCore, endpoint_of
+from pytf.graph.native import Endpoint, NativeGraph, Node, endpoint_of
 from pytf.graph.operation import TF_Operation
 
 
-class TF_Graph(Object):
+class TF_Graph(Object[NativeGraph]):
     """A graph of operations, empty at first. It can grow while sessions run it.
 
     >>> graph = pytf.TF_Graph()
@@ -27,13 +27,7 @@ class TF_Graph(Object):
     """
 
     def __init__(self) -> None:
-        self._core = GraphCore()
-
-    @classmethod
-    def _of(cls, core: GraphCore) -> Self:
-        graph = cls.__new__(cls)
-        graph._core = core
-        return graph
+        self._inner = NativeGraph()
 
     @classmethod
     def from_graph_def(cls, serialized: bytes) -> Self:
@@ -45,9 +39,9 @@ class TF_Graph(Object):
         ['idle']
         """
         data = as_bytes(serialized, "the GraphDef")
-        graph = cls()
-        graph._core.import_def(protos.parse("GraphDef", data, error=InvalidArgumentError))
-        return graph
+        graph = NativeGraph()
+        graph.import_def(protos.parse("GraphDef", data, error=InvalidArgumentError))
+        return wrapped(cls, graph)
 
     def to_graph_def(self) -> bytes:
         """The graph as a serialized GraphDef.
@@ -57,8 +51,8 @@ class TF_Graph(Object):
         >>> b"idle" in graph.to_graph_def()
         True
         """
-        whole = self._core.graph_def()
-        nodes = [node for node in whole.node if self._core.is_listed(node.name)]
+        whole = self._inner.graph_def()
+        nodes = [node for node in whole.node if self._inner.is_listed(node.name)]
         listed = protos.new("GraphDef", node=nodes, versions=whole.versions, library=whole.library)
         return listed.SerializeToString(deterministic=True)
 
@@ -70,7 +64,7 @@ class TF_Graph(Object):
         >>> graph.operation_names()
         ['minus/x', 'minus']
         """
-        return list(self._core.operations())
+        return list(self._inner.operations())
 
     def operation_types(self) -> list[str]:
         """The type of every operation, in the order of `operation_names`.
@@ -80,9 +74,7 @@ class TF_Graph(Object):
         >>> graph.operation_types()
         ['Const', 'Neg']
         """
-        return [
-            tf.OperationOpType(pointer).decode() for pointer in self._core.operations().values()
-        ]
+        return [tf.OperationOpType(each).decode() for each in self._inner.operations().values()]
 
     def has_operation(self, name: Any) -> bool:
         """Whether an operation of this name exists.
@@ -90,9 +82,9 @@ class TF_Graph(Object):
         >>> pytf.TF_Graph().has_operation("x")
         False
         """
-        if isinstance(name, TF_Operation):
-            return name._graph is self._core
-        return bool(self._core.find(re.sub(r":\d+$", "", self._core.name_of(name))))
+        if node := held_by(name, Node):
+            return node.graph is self._inner
+        return bool(self._inner.find(re.sub(r":\d+$", "", self._inner.name_of(name))))
 
     def num_outputs(self, name: Any) -> int:
         """The number of an operation's outputs.
@@ -101,7 +93,7 @@ class TF_Graph(Object):
         >>> graph.num_outputs(graph.op("TopKV2", [[3.0, 1.0], 1]))
         2
         """
-        return tf.OperationNumOutputs(self._core.operation(name))
+        return tf.OperationNumOutputs(self._inner.operation(name))
 
     def operation(self, name: Any) -> TF_Operation:
         """The operation of this name.
@@ -110,7 +102,7 @@ class TF_Graph(Object):
         >>> graph.operation("serving_default_x").type
         'Placeholder'
         """
-        return TF_Operation(self._core, self._core.operation(name))
+        return wrapped(TF_Operation, Node(self._inner, self._inner.operation(name)))
 
     def new_operation(self, op_type: str, name: str) -> TF_OperationDescription:
         """Start describing an operation, for control over each step. `op` is shorter.
@@ -118,7 +110,7 @@ class TF_Graph(Object):
         >>> pytf.TF_Graph().new_operation("NoOp", "idle").finish().type
         'NoOp'
         """
-        return TF_OperationDescription(self._core, op_type, name)
+        return TF_OperationDescription(self._inner, op_type, name)
 
     def op(
         self,
@@ -144,9 +136,9 @@ class TF_Graph(Object):
         """
         chosen = None if is_empty(name) else as_text(name, "Name")
         pointer = builder.build(
-            self._core, op_type, as_list(inputs), chosen, attrs.as_device(device), attributes
+            self._inner, op_type, as_list(inputs), chosen, attrs.as_device(device), attributes
         )
-        return TF_Operation(self._core, pointer)
+        return wrapped(TF_Operation, Node(self._inner, pointer))
 
     def add_gradients(self, ys: Any, xs: Any) -> Any:
         """Add operations for the gradient of the sum of `ys` with respect to each of `xs`.
@@ -160,13 +152,13 @@ class TF_Graph(Object):
         >>> pytf.TF_Session(graph).run(x, 3.0, slope)
         array(6.)
         """
-        core = self._core
+        graph = self._inner
         ends, starts = self._endpoints(ys, "ys"), self._endpoints(xs, "xs")
         self._check_differentiable(ends, starts)
         slopes = (Output * len(starts))()
-        with core.all_or_nothing():
+        with graph.all_or_nothing():
             tf.AddGradientsWithPrefix(
-                core.native, None, output_array([y.output for y in ends]), len(ends),
+                graph.pointer, None, output_array([y.output for y in ends]), len(ends),
                 output_array([x.output for x in starts]), len(starts), None, slopes,
             )  # fmt: skip
             for x, slope in zip(starts, slopes, strict=True):
@@ -185,18 +177,18 @@ class TF_Graph(Object):
         """
         if not re.fullmatch(r"[A-Za-z_][\w.-]*", as_text(name, "the name"), re.ASCII):
             raise wrong("the name", "made of letters, digits and _ . -", name)
-        starts = [self._core.endpoint(item) for item in as_list(inputs)]
-        definition = function.extract(self._core, name, starts, self._endpoints(outputs, "outputs"))
-        self._core.import_def(definition.holder)
-        return TF_Function(definition)
+        starts = [self._inner.endpoint(item) for item in as_list(inputs)]
+        ends = self._endpoints(outputs, "outputs")
+        function.latest_by_name[name] = function.extract(self._inner, name, starts, ends)
+        return wrapped(TF_Function, function.latest_by_name[name])
 
     def _endpoints(self, names: Any, what: str) -> list[Endpoint]:
         if is_empty(names):
             raise InvalidArgumentError(f"{what} must name at least one tensor")
-        return [self._core.endpoint(name) for name in as_list(names)]
+        return [self._inner.endpoint(name) for name in as_list(names)]
 
     def _check_differentiable(self, ys: Sequence[Endpoint], xs: Sequence[Endpoint]) -> None:
-        needed = graphdefs.needed_for(self._core.graph_def(), [y.name for y in ys])
+        needed = self._inner.needed_for([y.name for y in ys])
         between = graphdefs.downstream(needed, [graphdefs.node_name(x.name) for x in xs])
         for node in needed:
             # TensorFlow would add such a gradient, and then fail to run it.
@@ -207,4 +199,4 @@ class TF_Graph(Object):
                 )
 
     def _summary(self) -> str:
-        return f"with {counted(len(self._core.operations()), 'operation')}"
+        return f"with {counted(len(self._inner.operations()), 'operation')}"

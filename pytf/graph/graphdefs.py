@@ -1,5 +1,6 @@
 """Questions about, and small rewrites of, GraphDef messages."""
 
+import graphlib
 from collections.abc import Collection, Iterable, Iterator
 
 from pytf.binding import protos
@@ -22,6 +23,7 @@ def node_name(tensor: str) -> str:
 
 
 def canonical(tensor: str) -> str:
+    """The name with its output index, as in "node:0"."""
     return tensor if ":" in tensor or tensor.startswith("^") else f"{tensor}:0"
 
 
@@ -68,6 +70,17 @@ def downstream(
             reached.add(name)
             pending.extend(consumers.get(name, ()))
     return reached
+
+
+def in_running_order(nodes: dict[str, Message], data_only: bool = False) -> list[str]:
+    """Each node after those that feed it. Raises graphlib.CycleError if there is no such order."""
+    # A loop of TensorFlow 1 closes through NextIteration, and is no fault.
+    sources = {
+        name: data_sources(node) if data_only else list(map(node_name, node.input))
+        for name, node in nodes.items()
+        if "NextIteration" not in node.op
+    }
+    return list(graphlib.TopologicalSorter(sources).static_order())
 
 
 def _function_references(node: Message) -> Iterator[Message]:

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytf.arrays.octave import OctaveArray
+from pytf.arrays.values import type_of
 from pytf.base.checks import as_list
 from pytf.base.errors import InvalidArgumentError, listed
+from pytf.base.public import Object
 from pytf.base.tables import counted
 from pytf.binding import dtypes, protos
 from pytf.binding.dtypes import DataType
@@ -21,24 +23,19 @@ TENSOR, TYPED, PLAIN = range(3)
 _FOR_PLAIN_NUMBERS = ("float64", "float32", "int64", "int32", "complex128", "complex64")
 
 
-class Claim(NamedTuple):
-    """The type that an input comes with."""
+class GivenType(NamedTuple):
+    """The type that an input comes with, and how firmly it holds to that."""
 
     firmness: int
     dtype: DataType
 
 
-class Settled(NamedTuple):
-    attrs: dict[str, Message]
-    types: list[list[DataType]]
-
-
-def claim_of(value: object, array: Array) -> Claim:
+def given_type(value: object, array: Array) -> GivenType:
     if isinstance(value, OctaveArray):
-        plain = value.dtype in (np.float64, np.complex128)
+        is_plain = value.dtype in (np.float64, np.complex128)
     else:
-        plain = not hasattr(value, "dtype")
-    return Claim(PLAIN if plain else TYPED, dtypes.from_numpy(array.dtype))
+        is_plain = not (hasattr(value, "dtype") or isinstance(value, Object))
+    return GivenType(PLAIN if is_plain else TYPED, type_of(value, array))
 
 
 def grouped(spec: OpSpec, inputs: Sequence[Any]) -> list[list[Any]]:
@@ -54,12 +51,12 @@ def grouped(spec: OpSpec, inputs: Sequence[Any]) -> list[list[Any]]:
     return [as_list(value) if is_list else [value] for is_list, value in pairs]
 
 
-def _chosen(attr: Message, claims: list[Claim]) -> int:
+def _chosen(attr: Message, given_types: list[GivenType]) -> int:
     """The code of the type for a type attribute that these inputs share."""
-    firmest = min(claims, key=lambda claim: claim.firmness)
-    if firmest.firmness != PLAIN or any(claim.dtype is dtypes.STRING for claim in claims):
+    firmest = min(given_types, key=lambda each: each.firmness)
+    if firmest.firmness != PLAIN or any(each.dtype is dtypes.STRING for each in given_types):
         return firmest.dtype.code
-    common = dtypes.from_numpy(np.result_type(*(claim.dtype.numpy for claim in claims)))
+    common = dtypes.from_numpy(np.result_type(*(each.dtype.numpy for each in given_types)))
     allowed, default = attr.allowed_values.list.type, attr.default_value.type
     if common is dtypes.INT64 and default == dtypes.INT32.code:
         return default
@@ -70,27 +67,21 @@ def _chosen(attr: Message, claims: list[Claim]) -> int:
 
 
 def settle(
-    spec: OpSpec, given: Mapping[str, Message], claims: Sequence[Sequence[Claim]]
-) -> Settled:
+    spec: OpSpec, given: Mapping[str, Message], given_types: Sequence[Sequence[GivenType]]
+) -> tuple[dict[str, Message], list[list[DataType]]]:
     """All the attributes that inputs decide, added to `given`, and the type of each input."""
     attrs = dict(given)
-    sharing: dict[str, list[Claim]] = {}
-    for arg, group in zip(spec.inputs, claims, strict=True):
+    sharing: dict[str, list[GivenType]] = {}
+    for arg, group in zip(spec.inputs, given_types, strict=True):
         if arg.number_attr:
             attrs.setdefault(arg.number_attr, protos.new("AttrValue", i=len(group)))
         if arg.type_list_attr:
-            codes = [_chosen(spec.attrs[arg.type_list_attr], [claim]) for claim in group]
+            codes = [_chosen(spec.attrs[arg.type_list_attr], [each]) for each in group]
             attrs.setdefault(arg.type_list_attr, protos.new("AttrValue", list={"type": codes}))
         if arg.type_attr and group:
             sharing.setdefault(arg.type_attr, []).extend(group)
     for name, shared in sharing.items():
         attrs.setdefault(name, protos.new("AttrValue", type=_chosen(spec.attrs[name], shared)))
-    require_all(spec, attrs)
-    pairs = zip(spec.inputs, claims, strict=True)
-    return Settled(attrs, [_types(spec, arg, attrs, len(group)) for arg, group in pairs])
-
-
-def require_all(spec: OpSpec, attrs: Mapping[str, Message]) -> None:
     missing = [
         f"{name} ({attr.type})"
         for name, attr in spec.attrs.items()
@@ -98,6 +89,8 @@ def require_all(spec: OpSpec, attrs: Mapping[str, Message]) -> None:
     ]
     if missing:
         raise InvalidArgumentError(f"{spec.name} needs a value for {', '.join(missing)}")
+    pairs = zip(spec.inputs, given_types, strict=True)
+    return attrs, [_types(spec, arg, attrs, len(group)) for arg, group in pairs]
 
 
 def _types(spec: OpSpec, arg: Message, attrs: Mapping[str, Message], count: int) -> list[DataType]:

@@ -11,6 +11,7 @@ from pytf.arrays import shapes
 from pytf.arrays.shapes import Shape
 from pytf.base.checks import as_text, wrong
 from pytf.base.errors import InvalidArgumentError, OutOfRangeError, not_found
+from pytf.base.public import held_by
 from pytf.base.tables import counted
 from pytf.binding import dtypes, protos, tensors
 from pytf.binding.capi import Output, Owned, buffer_of, output_array, serialized, tf
@@ -30,6 +31,13 @@ class Endpoint(NamedTuple):
     name: str
     output: Output
     dtype: DataType
+
+
+class Node(NamedTuple):
+    """One operation, as a TF_Operation holds it."""
+
+    graph: "NativeGraph"
+    pointer: int
 
 
 def _own_shared_name(operation: str) -> bytes:
@@ -52,24 +60,27 @@ def endpoint_of(operation: int, index: int) -> Endpoint:
     return Endpoint(f"{name}:{index}", output, dtypes.from_code(tf.OperationOutputType(output)))
 
 
-class GraphCore:
+class NativeGraph:
+    """A TF_Graph of the C API. Besides the user's operations, it holds hidden ones of pytf's."""
+
     def __init__(self) -> None:
-        self.native = Owned(tf.NewGraph(), tf.DeleteGraph)
+        self.pointer = Owned(tf.NewGraph(), tf.DeleteGraph)
         self.lock = threading.RLock()
         # The C API cannot remove an operation, so what a failed step added is hidden instead.
-        self._abandoned: set[str] = set()
+        self.abandoned: set[str] = set()
         self._name_counts: dict[str, int] = {}
         self._echoes: dict[str, Endpoint] = {}
+        # The kinds of device that this graph's sessions have
         self.session_device_types: frozenset[str] = frozenset()
         # In a loaded model: variables that nothing restores or reads.
         self.leftover_variables: set[str] = set()
 
     def is_listed(self, name: str) -> bool:
-        return not name.startswith(HELPERS) and name not in self._abandoned
+        return not name.startswith(HELPERS) and name not in self.abandoned
 
     def _all_operations(self) -> Iterator[int]:
         position = ctypes.byref(ctypes.c_size_t(0))
-        while operation := tf.GraphNextOperation(self.native, position):
+        while operation := tf.GraphNextOperation(self.pointer, position):
             yield operation
 
     def operations(self) -> dict[str, int]:
@@ -77,14 +88,17 @@ class GraphCore:
         return {name: operation for name, operation in named if self.is_listed(name)}
 
     def find(self, name: str) -> int | None:
-        if name in self._abandoned:
+        if name in self.abandoned:
             return None
-        return tf.GraphOperationByName(self.native, name.encode())
+        return tf.GraphOperationByName(self.pointer, name.encode())
 
     def name_of(self, reference: Any) -> str:
         """The name that a string or a TF_Operation of this graph stands for."""
-        if hasattr(type(reference), "_name_in"):
-            return reference._name_in(self)
+        if node := held_by(reference, Node):
+            name = operation_name(node.pointer)
+            if node.graph is not self:
+                raise InvalidArgumentError(f"operation '{name}' belongs to another graph")
+            return name
         if not isinstance(reference, str):
             raise wrong("an operation", "a name or a TF_Operation", reference)
         return as_text(reference, "an operation's name")
@@ -105,34 +119,34 @@ class GraphCore:
         return endpoint_of(*self._resolve(reference))
 
     def shape(self, endpoint: Endpoint) -> Shape | None:
-        rank = tf.GraphGetTensorNumDims(self.native, endpoint.output)
+        rank = tf.GraphGetTensorNumDims(self.pointer, endpoint.output)
         if rank < 0:
             return None
         sizes = (ctypes.c_int64 * rank)()
-        tf.GraphGetTensorShape(self.native, endpoint.output, sizes, rank)
+        tf.GraphGetTensorShape(self.pointer, endpoint.output, sizes, rank)
         return shapes.from_sizes(sizes)
 
     def spec(self, op_type: object) -> opdefs.OpSpec:
         name = as_text(op_type, "the op type")
         if opdefs.is_registered(name):
             return opdefs.registered(name)
-        return opdefs.in_graph(self.native, name)
-
-    def has_function(self, name: str) -> bool:
-        return opdefs.is_in_graph(self.native, name)
+        return opdefs.in_graph(self.pointer, name)
 
     def node_def(self, operation: int) -> Message:
         return protos.parse("NodeDef", serialized(tf.OperationToNodeDef, operation))
 
     def graph_def(self) -> Message:
         """The whole graph, hidden operations included."""
-        return protos.parse("GraphDef", serialized(tf.GraphToGraphDef, self.native))
+        return protos.parse("GraphDef", serialized(tf.GraphToGraphDef, self.pointer))
+
+    def needed_for(self, ends: Sequence[str], fed: Sequence[str] = ()) -> list[Message]:
+        return graphdefs.needed_for(self.graph_def(), ends, fed)
 
     def fresh_name(self, wanted: str) -> str:
         with self.lock:
             count = self._name_counts.get(wanted, 0)
             while tf.GraphOperationByName(
-                self.native, (name := f"{wanted}_{count}" if count else wanted).encode()
+                self.pointer, (name := f"{wanted}_{count}" if count else wanted).encode()
             ):
                 count += 1
             self._name_counts[wanted] = count + 1
@@ -157,7 +171,7 @@ class GraphCore:
             given = protos.parse("AttrValue", attrs.get("shared_name", b""))
             given.s = given.s or _own_shared_name(name)
             attrs = {**attrs, "shared_name": given.SerializeToString()}
-        description = tf.NewOperation(self.native, op_type.encode(), name.encode())
+        description = tf.NewOperation(self.pointer, op_type.encode(), name.encode())
         for item in inputs:
             if isinstance(item, list):
                 tf.AddInputList(description, output_array([e.output for e in item]), len(item))
@@ -172,12 +186,9 @@ class GraphCore:
         return tf.FinishOperation(description)
 
     def add_constant(self, name: str, array: tensors.Array, dtype: DataType) -> Endpoint:
-        attrs = {
-            "value": protos.new("AttrValue", tensor=tensors.to_proto(array, dtype)),
-            "dtype": protos.new("AttrValue", type=dtype.code),
-        }
-        encoded = {attr: value.SerializeToString() for attr, value in attrs.items()}
-        return endpoint_of(self.add("Const", self.fresh_name(name), [], encoded), 0)
+        value = protos.attribute(tensor=tensors.to_proto(array, dtype))
+        attrs = {"value": value, "dtype": protos.attribute(type=dtype.code)}
+        return endpoint_of(self.add("Const", self.fresh_name(name), [], attrs), 0)
 
     def add_helper(
         self,
@@ -188,19 +199,34 @@ class GraphCore:
         **attrs: dict[str, Any],
     ) -> str:
         """Add a hidden operation. Each attribute is given as the fields of its AttrValue."""
-        encoded = {k: protos.new("AttrValue", **v).SerializeToString() for k, v in attrs.items()}
+        encoded = {name: protos.attribute(**fields) for name, fields in attrs.items()}
         name = self.fresh_name(HELPERS + op_type)
         self.add(op_type, name, inputs, encoded, device)
         return name
+
+    def add_placeholder(self, dtype: DataType) -> Endpoint:
+        return self.endpoint(self.add_helper("Placeholder", dtype={"type": dtype.code}))
+
+    def add_read(self, variable: str, dtype: DataType) -> Endpoint:
+        """A tensor with a variable's value. One of TensorFlow 1 is such a tensor itself."""
+        handle = self.endpoint(variable)
+        if handle.dtype is not dtypes.RESOURCE:
+            return handle
+        read = self.add_helper("ReadVariableOp", [handle], dtype={"type": dtype.code})
+        return self.endpoint(read)
+
+    def add_write(self, variable: str, value: Endpoint) -> str:
+        """A hidden operation that gives a variable this value."""
+        inputs = [self.endpoint(variable), value]
+        if inputs[0].dtype is not dtypes.RESOURCE:
+            return self.add_helper("Assign", inputs, validate_shape={"b": False})
+        return self.add_helper("AssignVariableOp", inputs, dtype={"type": value.dtype.code})
 
     def echo(self, endpoint: Endpoint) -> Endpoint:
         """A hidden tensor with the same value."""
         if endpoint.name not in self._echoes:
             self._echoes[endpoint.name] = self.endpoint(self.add_helper("Identity", [endpoint]))
         return self._echoes[endpoint.name]
-
-    def abandon(self, names: Sequence[str]) -> None:
-        self._abandoned.update(names)
 
     @contextlib.contextmanager
     def all_or_nothing(self) -> Iterator[None]:
@@ -210,7 +236,7 @@ class GraphCore:
             try:
                 yield
             except BaseException:
-                self.abandon([operation_name(o) for o in set(self._all_operations()) - before])
+                self.abandoned.update(map(operation_name, set(self._all_operations()) - before))
                 raise
 
     def import_def(self, graph_def: Message, prefix: str = "", link_missing: bool = False) -> None:
@@ -237,7 +263,7 @@ class GraphCore:
                     output = self.endpoint(tensor).output
                     tf.ImportGraphDefOptionsAddInputMapping(options, node.encode(), index, output)
         with self.lock:
-            tf.GraphImportGraphDef(self.native, buffer_of(graph_def.SerializeToString()), options)
+            tf.GraphImportGraphDef(self.pointer, buffer_of(graph_def.SerializeToString()), options)
 
     def splice(self, graph_def: Message) -> str:
         """Import hidden nodes that draw on this graph's own. Returns the prefix of their names."""

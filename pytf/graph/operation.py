@@ -5,14 +5,16 @@ from typing import Any
 
 from pytf.arrays import shapes
 from pytf.base.checks import as_text
-from pytf.base.errors import InvalidArgumentError, not_found
-from pytf.base.public import Object, Record, Records
+from pytf.base.errors import not_found
+from pytf.base.public import Object
+from pytf.base.results import Record, Records
 from pytf.binding.capi import tf
+from pytf.binding.protos import Message
 from pytf.graph import attrs
-from pytf.graph.native import Endpoint, GraphCore, endpoint_of, operation_name
+from pytf.graph.native import Endpoint, Node, endpoint_of, operation_name
 
 
-class TF_Operation(Object):
+class TF_Operation(Object[Node]):
     """An operation in a graph, from `TF_Graph.operation` or `TF_Graph.op`.
 
     It is accepted wherever a name is, where it stands for its first output. It keeps its graph
@@ -23,29 +25,26 @@ class TF_Operation(Object):
     TF_Operation 'serving_default_x': Placeholder -> float32 [?,3]
     """
 
-    def __init__(self, graph: GraphCore, pointer: int) -> None:
-        self._graph, self._pointer = graph, pointer
-
     @property
     def name(self) -> str:
         """The operation's name."""
-        return operation_name(self._pointer)
+        return operation_name(self._inner.pointer)
 
     @property
     def type(self) -> str:
         """The op type, such as "MatMul"."""
-        return tf.OperationOpType(self._pointer).decode()
+        return tf.OperationOpType(self._inner.pointer).decode()
 
     @property
     def device(self) -> str:
         """The device asked for; empty if unconstrained."""
-        return self._graph.node_def(self._pointer).device
+        return self._node_def().device
 
     @property
     def inputs(self) -> list[Record]:
         """The `name`, `type` and `shape` of each tensor that the operation takes."""
-        names = self._graph.node_def(self._pointer).input
-        return self._described(self._graph.endpoint(n) for n in names if not n.startswith("^"))
+        names = [name for name in self._node_def().input if not name.startswith("^")]
+        return self._described(map(self._inner.graph.endpoint, names))
 
     @property
     def outputs(self) -> list[Record]:
@@ -55,12 +54,12 @@ class TF_Operation(Object):
     @property
     def control_inputs(self) -> list[str]:
         """The names of the operations that must run first."""
-        return [n[1:] for n in self._graph.node_def(self._pointer).input if n.startswith("^")]
+        return [n[1:] for n in self._node_def().input if n.startswith("^")]
 
     @property
     def attributes(self) -> dict[str, Any]:
         """Every attribute's value, by name."""
-        stored = self._graph.node_def(self._pointer).attr
+        stored = self._node_def().attr
         return {name: attrs.decode(stored[name]) for name in sorted(stored)}
 
     def get_attr(self, name: str) -> Any:
@@ -69,23 +68,23 @@ class TF_Operation(Object):
         >>> pytf.TF_Graph().op("Placeholder", dtype="int32", shape=[None, 2]).get_attr("shape")
         (None, 2)
         """
-        stored = self._graph.node_def(self._pointer).attr
+        stored = self._node_def().attr
         if as_text(name, "the attribute's name") not in stored:
             raise not_found(f"{self.type} attribute", name, sorted(stored))
         return attrs.decode(stored[name])
 
+    def _node_def(self) -> Message:
+        return self._inner.graph.node_def(self._inner.pointer)
+
     def _endpoints(self) -> list[Endpoint]:
-        return [endpoint_of(self._pointer, i) for i in range(tf.OperationNumOutputs(self._pointer))]
+        pointer = self._inner.pointer
+        return [endpoint_of(pointer, index) for index in range(tf.OperationNumOutputs(pointer))]
 
     def _described(self, endpoints: Iterable[Endpoint]) -> Records:
-        rows = ((e.name, e.dtype.tf_name, self._graph.shape(e)) for e in endpoints)
+        rows = ((e.name, e.dtype.tf_name, self._inner.graph.shape(e)) for e in endpoints)
         return Records(("name", "type", "shape"), rows)
 
-    def _name_in(self, graph: GraphCore) -> str:
-        if graph is not self._graph:
-            raise InvalidArgumentError(f"operation '{self.name}' belongs to another graph")
-        return self.name
-
     def _summary(self) -> str:
-        gives = (f"{e.dtype.name} {shapes.shown(self._graph.shape(e))}" for e in self._endpoints())
+        graph = self._inner.graph
+        gives = (f"{e.dtype.name} {shapes.shown(graph.shape(e))}" for e in self._endpoints())
         return f"'{self.name}': {self.type} -> {', '.join(gives) or 'nothing'}"

@@ -1,64 +1,40 @@
-"""LiteRT, the only engine for .tflite files."""
+"""A .tflite model, which LiteRT runs. It can predict, and nothing more."""
 
-import contextlib
-import functools
-import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pytf.arrays import shapes
 from pytf.arrays.casting import cast
-from pytf.arrays.specs import Slot
+from pytf.arrays.specs import ArraySpec
 from pytf.arrays.values import as_array
-from pytf.base import installation
-from pytf.base.errors import DataLossError, Error, InvalidArgumentError, UnimplementedError
+from pytf.base.errors import InvalidArgumentError, UnimplementedError
 from pytf.binding import dtypes, library
-from pytf.binding.status import missing_op
 from pytf.binding.tensors import Array, row_major
-from pytf.formats import litert, ordering, signature
-from pytf.formats.signature import Port, Signature
+from pytf.formats.litert import Details, LiteRtFile, translated
+from pytf.formats.options import Options
+from pytf.formats.signature import Signature
 from pytf.graph.effects import Effects
-
-Details = dict[str, Any]
-
-
-def _error(problem: Exception) -> Error:
-    text = " ".join(str(problem).split())
-    if missing := re.search(r"unresolved custom op: (\w+)|\((Flex\w+)\)", text):
-        return UnimplementedError(missing_op(missing[1] or missing[2].removeprefix("Flex")))
-    return InvalidArgumentError(text[:400])
-
-
-@contextlib.contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, RuntimeError, TypeError, SystemError) as problem:
-        if "op" in str(problem).lower().split():
-            raise _error(problem) from None
-        raise DataLossError("it is no whole LiteRT model: damaged or cut short?") from None
+from pytf.model import chosen_names
+from pytf.model.backend import Backend
+from pytf.model.engines.base import left_as_it_is
+from pytf.model.feeding import Inputs
 
 
 def _is_quantized(details: Details) -> bool:
     return details["quantization"][0] != 0 and np.dtype(details["dtype"]).kind in "iu"
 
 
-def _port(key: str, details: Details) -> Port:
-    kind = np.dtype(details["dtype"])
-    dtype = dtypes.STRING if kind.kind in "SUO" else dtypes.from_numpy(kind)
-    return Port(key, (details["name"],), dtype, shapes.from_sizes(details["shape_signature"]))
-
-
-class _QuantizedSlot(Slot):
+class _QuantizedSpec(ArraySpec):
     """Takes integers as they are, and keeps floats for the engine to quantize."""
 
-    def take(self, value: Any, *, or_sample: bool = False) -> Array:
+    def fit(self, value: Any, *, or_sample: bool = False) -> Array:
         array = as_array(value, self.what)
         if array.dtype.kind in "iubO":
-            return super().take(array, or_sample=or_sample)
+            return super().fit(array, or_sample=or_sample)
         array = cast(shapes.fit_batch(array, self.shape, self.what), dtypes.FLOAT, self.what)
         if np.isnan(array).any():
             raise InvalidArgumentError(f"{self.what} is quantized, and NaN has no quantized value")
@@ -68,9 +44,8 @@ class _QuantizedSlot(Slot):
 def _quantized(array: Array, details: Details) -> Array:
     scale, zero = details["quantization"]
     limits = np.iinfo(details["dtype"])
-    return np.clip(np.rint(array / np.float32(scale)) + zero, limits.min, limits.max).astype(
-        limits.dtype
-    )
+    steps = np.rint(array / np.float32(scale)) + zero
+    return np.clip(steps, limits.min, limits.max).astype(limits.dtype)
 
 
 def _dequantized(array: Array, details: Details) -> Array:
@@ -78,65 +53,24 @@ def _dequantized(array: Array, details: Details) -> Array:
     return np.asarray((array.astype(np.float32) - np.float32(zero)) * np.float32(scale))
 
 
-class LiteRtFile:
-    def __init__(self, content: bytes, threads: int | None) -> None:
-        installation.require_extra("litert", "a .tflite file")
-        self.content, self._threads = content, threads or None
-        self.interpreter = self.new_interpreter()
-        with _reading():
-            self.signature_names = ordering.natural_order(self.interpreter.get_signature_list())
-
-    @functools.cached_property
-    def effects(self) -> Effects:
-        return litert.effects(self.content)
-
-    def new_interpreter(self) -> Any:
-        with library.silenced():
-            from ai_edge_litert.interpreter import Interpreter
-
-            with _reading():
-                return Interpreter(model_content=self.content, num_threads=self._threads)
-
-    def details(self, name: str) -> tuple[dict[str, Details], dict[str, Details]]:
-        """A signature's inputs and outputs by key. LiteRT promises no order for them."""
-        with _reading():
-            if self.signature_names:
-                runner = self.interpreter.get_signature_runner(name)
-                return runner.get_input_details(), runner.get_output_details()
-            main = self.interpreter.get_input_details(), self.interpreter.get_output_details()
-        inputs, outputs = ({each["name"]: each for each in side} for side in main)
-        return inputs, outputs
-
-    def signatures(self) -> dict[str, Signature]:
-        found = {}
-        for name in self.signature_names or [signature.DEFAULT]:
-            inputs, outputs = (
-                [_port(key, side[key]) for key in ordering.natural_order(side)]
-                for side in self.details(name)
-            )
-            found[name] = Signature(name, inputs, outputs, is_order_known=False)
-        return found
-
-
 class LiteRtEngine:
+    """Runs one signature of the file, one call at a time."""
+
     name = "litert"
 
     def __init__(self, file: LiteRtFile, chosen: Signature) -> None:
         self.file = file
         inputs, outputs = file.details(chosen.name)
-        self._inputs = [inputs[port.key] for port in chosen.inputs]
-        self._outputs = [outputs[port.key] for port in chosen.outputs]
-        self._keys = [[port.key for port in side] for side in (chosen.inputs, chosen.outputs)]
-        self.slots = [
-            (_QuantizedSlot if _is_quantized(details) else Slot)(
-                f"input '{p.key}'", p.dtype, p.shape
-            )
-            for p, details in zip(chosen.inputs, self._inputs, strict=True)
-        ]
+        self._inputs = [inputs[field.key] for field in chosen.inputs]
+        self._outputs = [outputs[field.key] for field in chosen.outputs]
+        self._keys = [[field.key for field in side] for side in (chosen.inputs, chosen.outputs)]
+        self.specs: list[ArraySpec] = []
+        for field, details in zip(chosen.inputs, self._inputs, strict=True):
+            kind = _QuantizedSpec if _is_quantized(details) else ArraySpec
+            self.specs.append(kind(f"input '{field.key}'", field.dtype, field.shape))
         self._lock = threading.Lock()
         self._name = chosen.name
-        has_inner_graphs = file.interpreter.num_subgraphs() > 1
-        self._starts_afresh = has_inner_graphs and litert.has_inner_fused_state(file.content)
+        self._starts_afresh = file.has_inner_fused_state()
         if self._starts_afresh and file.effects.on_state:
             raise UnimplementedError(
                 "it has both variables and a fused recurrent op whose state LiteRT cannot reset"
@@ -149,7 +83,7 @@ class LiteRtEngine:
                 interpreter.allocate_tensors()
         except (RuntimeError, ValueError) as problem:
             # Any other failure may be of the file's default sizes only, and not of the user's.
-            if isinstance(error := _error(problem), UnimplementedError):
+            if isinstance(error := translated(problem), UnimplementedError):
                 raise error from None
         self._interpreter = interpreter
         has_signatures = self.file.signature_names
@@ -190,10 +124,50 @@ class LiteRtEngine:
             with self._lock:
                 results = self._invoke(fed)
         except (RuntimeError, ValueError) as problem:
-            raise _error(problem) from None
+            raise translated(problem) from None
         return [
             _dequantized(result, details)
             if _is_quantized(details) and not as_integers
             else np.asarray(result)
             for result, details in zip(results, self._outputs, strict=True)
         ]
+
+
+def _needs_graph(purpose: str) -> Any:
+    def refuse(*_: object) -> None:
+        raise UnimplementedError(
+            f"{purpose} needs a TensorFlow graph, which a .tflite file lacks; open the "
+            "SavedModel or Keras file that it was made from"
+        )
+
+    return refuse
+
+
+class LiteRtBackend(Backend):
+    """The backend for .tflite files."""
+
+    def __init__(self, file: LiteRtFile, options: Options) -> None:
+        self._file, offered = file, file.signatures()
+        self.signature = chosen_names.among_keys(offered, options)
+        self.signature_names, self.tags = list(offered), []
+        self.engine = self.reference = engine = LiteRtEngine(file, self.signature)
+        self.inputs = Inputs(self.signature, engine.specs)
+
+    def effects(self) -> Effects:
+        return self._file.effects
+
+    def may_use_16_bits(self) -> bool:
+        return True
+
+    def revision(self) -> int:
+        return 0
+
+    def optimize(self, arrays: list[Array]) -> str:
+        return left_as_it_is(self.engine, "only LiteRT runs a .tflite file")
+
+    session, derivative = _needs_graph("a session"), _needs_graph("a derivative")
+    layers, save = _needs_graph("reading layers"), _needs_graph("saving")
+
+    def write_copy(self, folder: Path) -> tuple[Path, dict[str, Any]]:
+        (folder / "model.tflite").write_bytes(self._file.content)
+        return folder / "model.tflite", {}

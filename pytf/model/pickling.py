@@ -1,18 +1,20 @@
 """A model as files in memory, so that it can go to a machine with no shared disk."""
 
-from collections.abc import Callable
-from pathlib import Path
+import weakref
 from typing import Any
 
+from pytf.base.public import inner_of
 from pytf.base.scratch import Scratch
+from pytf.model.backend import Backend
 
 
-def packed(write: Callable[[Path], Path]) -> tuple[dict[str, bytes], str]:
-    """The files that `write` puts in an empty folder, and the model's path among them."""
+def packed(backend: Backend) -> tuple[dict[str, bytes], str, dict[str, Any]]:
+    """A model's files by name, its path among them, and the options to open it with."""
     with Scratch() as folder:
-        model = write(folder).relative_to(folder)
+        path, options = backend.write_copy(folder)
         files = (file for file in folder.rglob("*") if file.is_file())
-        return {str(file.relative_to(folder)): file.read_bytes() for file in files}, str(model)
+        contents = {str(file.relative_to(folder)): file.read_bytes() for file in files}
+        return contents, str(path.relative_to(folder)), options
 
 
 def unpacked(kind: Any, files: dict[str, bytes], path: str, options: dict[str, Any]) -> Any:
@@ -24,7 +26,7 @@ def unpacked(kind: Any, files: dict[str, bytes], path: str, options: dict[str, A
     model = kind(scratch.path / path, **options)
     # Only assets are read after loading.
     if any(name.startswith("assets") for name in files):
-        model._scratch = scratch
+        weakref.finalize(inner_of(model), lambda: scratch.remove())
     else:
         scratch.remove()
     return model

@@ -3,6 +3,7 @@
 import contextlib
 import filecmp
 import os
+import re
 from pathlib import Path
 
 from pytf.base import scratch
@@ -11,36 +12,26 @@ from pytf.base.public import option
 from pytf.binding import protos
 from pytf.formats import opening
 from pytf.formats.side_files import KERAS_METADATA, SideFiles
-from pytf.model.live_signature import Subject
+from pytf.model.live_signature import LiveSignature
 from pytf.session import restoring
 
-_OTHER_FORMATS = {
-    *opening.BY_SUFFIX,
-    ".lite",
-    ".onnx",
-    ".mat",
-    ".npz",
-    ".pickle",
-    ".pkl",
-    ".pt",
-    ".zip",
-}
+_OTHER_FORMATS = re.compile(r"\.(lite|onnx|mat|npz|pickle|pkl|pt|zip)")
 _OWN_PATTERNS = (
     *restoring.FILE_NAMES, "fingerprint.pb", KERAS_METADATA,
     "variables/variables.index", "variables/variables.data-?????-of-?????",
 )  # fmt: skip
 
 
-def write(subject: Subject, side_files: SideFiles, folder: Path) -> None:
+def write(live: LiveSignature, side_files: SideFiles, folder: Path) -> None:
     """Fill an empty folder."""
-    meta_graph = subject.meta_graph
+    meta_graph = live.meta_graph
     model = protos.new("SavedModel", saved_model_schema_version=1, meta_graphs=[meta_graph])
     (folder / "saved_model.pb").write_bytes(model.SerializeToString())
     (folder / "variables").mkdir()
     if (saver := meta_graph.saver_def).save_tensor_name:
         with restoring.checkpoint_prefix(folder) as prefix:
             feeds = {saver.filename_tensor_name: prefix}
-            restoring.run_targets(subject.core, feeds, [saver.save_tensor_name])
+            restoring.run_targets(live.session, feeds, [saver.save_tensor_name])
     side_files.write(folder)
     for asset in restoring.assets_of(meta_graph):
         if not (folder / "assets" / asset.filename).exists():
@@ -79,7 +70,7 @@ def _move(name: Path, source: Path, target: Path) -> None:
 
 
 def _set_aside(name: Path, destination: Path, old: Path) -> None:
-    # Behind a link to a folder lie another model's files, so the link itself goes.
+    # If a folder on the way is a link, its files may be another model's, so only the link moves.
     ways = [*reversed(name.parents[:-1]), name]
     name = next((way for way in ways if (destination / way).is_symlink()), name)
     if os.path.lexists(destination / name):
@@ -96,11 +87,11 @@ def _put_back(work: Path) -> None:
             _move(name, old, destination)
 
 
-def _save_into(subject: Subject, side_files: SideFiles, destination: Path) -> None:
+def _save_into(live: LiveSignature, side_files: SideFiles, destination: Path) -> None:
     with scratch.Scratch(destination) as work:
         new, old = work / "new", work / "old"
         new.mkdir()
-        write(subject, side_files, new)
+        write(live, side_files, new)
         replaced = _own_files(destination)
         names = [n for n in _files_in(new) if n in replaced or not os.path.lexists(destination / n)]
         for name in set(_own_files(new)) - set(names):
@@ -118,12 +109,13 @@ def _save_into(subject: Subject, side_files: SideFiles, destination: Path) -> No
             _put_back(work)
 
 
-def save(subject: Subject, side_files: SideFiles, destination: Path, overwrite: bool) -> None:
+def save(live: LiveSignature, side_files: SideFiles, destination: Path, overwrite: bool) -> None:
     """Build the model in a scratch folder, and only then move it to its place."""
     for folder in (destination, destination.parent):
         scratch.sweep(folder, _put_back)
     is_model = _is_model(destination)
-    if destination.suffix.lower() in _OTHER_FORMATS and not is_model:
+    suffix = destination.suffix.lower()
+    if (suffix in opening.SUFFIXES or _OTHER_FORMATS.fullmatch(suffix)) and not is_model:
         raise InvalidArgumentError(
             f"pytf saves only SavedModel folders, not {destination.suffix} files; "
             f"leave the suffix out of '{destination}'"
@@ -131,7 +123,7 @@ def save(subject: Subject, side_files: SideFiles, destination: Path, overwrite: 
     if not destination.exists():
         destination.parent.mkdir(parents=True, exist_ok=True)
         with scratch.Scratch(destination.parent) as work:
-            write(subject, side_files, work)
+            write(live, side_files, work)
             work.rename(destination)
         return
     occupied = not (destination.is_dir() and all(map(scratch.is_scratch, destination.iterdir())))
@@ -143,4 +135,4 @@ def save(subject: Subject, side_files: SideFiles, destination: Path, overwrite: 
         raise AlreadyExistsError(
             f"'{destination}' is not a SavedModel, so it will not be replaced; name a new folder"
         )
-    _save_into(subject, side_files, destination)
+    _save_into(live, side_files, destination)

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from pytf.base.errors import FailedPreconditionError
 
-# Counting on from the clock, no core gives out a number that an earlier one did.
+# They start from the clock, so that no core gives out a number that an earlier one did.
 _numbers = itertools.count(time.time_ns() // 1000)
 
 
@@ -21,12 +21,13 @@ class Handles:
         self._holders: dict[int, int] = {}
         self._lock = threading.Lock()
 
-    def hand_out(self, target: Any) -> int:
+    def hand_out(self, target: Any) -> tuple[int, str]:
+        """The object's number, and the name of its class."""
         with self._lock:
             number = self._numbers.setdefault(target, next(_numbers))
             self._objects[number] = target
             self._holders[number] = self._holders.get(number, 0) + 1
-            return number
+        return number, target.__class__.__name__
 
     def get(self, number: int) -> Any:
         try:

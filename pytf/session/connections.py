@@ -10,25 +10,19 @@ from collections.abc import Callable, Mapping, Sequence
 from pytf.base.errors import InvalidArgumentError
 from pytf.binding.protos import Message
 from pytf.graph import graphdefs
-from pytf.graph.native import GraphCore
+from pytf.graph.native import NativeGraph
 
 
-def _refuse_cycles(nodes: Mapping[str, Message]) -> None:
-    # A loop in TensorFlow 1's style closes through NextIteration, and is no fault.
-    edges = {
-        name: [graphdefs.node_name(tensor) for tensor in node.input]
-        for name, node in nodes.items()
-        if "NextIteration" not in node.op
-    }
+def _refuse_cycles(nodes: dict[str, Message]) -> None:
     try:
-        graphlib.TopologicalSorter(edges).prepare()
+        graphdefs.in_running_order(nodes)
     except graphlib.CycleError as cycle:
         path = " -> ".join(cycle.args[1][:8])
         raise InvalidArgumentError(f"the tensor connections make a cycle: {path}") from None
 
 
 def connect(
-    graph: GraphCore, stand_ins: Mapping[str, str], ends: Sequence[str]
+    graph: NativeGraph, stand_ins: Mapping[str, str], ends: Sequence[str]
 ) -> Callable[[str], str]:
     """Replace each key of `stand_ins` by its value on the way to `ends`.
 

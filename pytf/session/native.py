@@ -6,21 +6,22 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pytf.base.checks import as_integer, as_text, is_empty
+from pytf.base.checks import as_integer, as_list, as_text, is_empty
 from pytf.base.errors import Error, UnavailableError
-from pytf.base.public import Record, Records, Unsigned
+from pytf.base.results import Record, Records, Unsigned
 from pytf.binding import protos
-from pytf.binding.capi import Owned, buffer_of, tf
+from pytf.binding.capi import Owned, buffer_of, contents, empty_buffer, tf
 from pytf.binding.library import silenced
 from pytf.binding.messages import message_from
 from pytf.binding.protos import Message
-from pytf.binding.run_buffers import Lane
+from pytf.binding.run_buffers import RunBuffers
 from pytf.binding.tensors import Array
-from pytf.graph.native import GraphCore
-from pytf.session.prepared_run import Plan
+from pytf.graph.native import NativeGraph
+from pytf.session.prepared_run import PreparedRun
 
 CONNECT_SECONDS = 10
 _MOST_THREADS = 1024
+_MOST_PREPARED_RUNS = 1000
 
 
 def session_config(threads: Any = None, config: Any = None) -> Message:
@@ -54,12 +55,12 @@ def _delete_session(pointer: int) -> None:
     tf.DeleteSession(pointer)
 
 
-def _new_session(graph: GraphCore, config: Message, target: str) -> Owned:
+def _new_session(graph: NativeGraph, config: Message, target: str) -> Owned:
     options = Owned(tf.NewSessionOptions(), tf.DeleteSessionOptions)
     tf.SetTarget(options, target.encode())
     serialized = config.SerializeToString()
     tf.SetConfig(options, serialized, len(serialized))
-    return Owned(tf.NewSession(graph.native, options), _delete_session, graph.native)
+    return Owned(tf.NewSession(graph.pointer, options), _delete_session, graph.pointer)
 
 
 def _devices(session: Owned) -> list[Record]:
@@ -80,7 +81,7 @@ def _check_reachable(target: str) -> None:
     # A session's own time limit would bound all its runs, so another one asks first.
     config = protos.new("ConfigProto", operation_timeout_in_ms=CONNECT_SECONDS * 1000)
     try:
-        _devices(_new_session(GraphCore(), config, target))
+        _devices(_new_session(NativeGraph(), config, target))
     except Error as error:
         raise UnavailableError(
             f"no TensorFlow server answered at '{target}' (grpc://host:port): {error.reason}"
@@ -100,14 +101,17 @@ def run_options(in_caller: bool = False, timeout: float = 0) -> Owned:
 @functools.cache
 def _first_run() -> None:
     """TensorFlow 2.18 logs a line at its first run, whatever the log level."""
-    graph = GraphCore()
-    plan = Plan(graph, [], [], [graph.add_helper("NoOp")])
+    graph = NativeGraph()
+    prepared = PreparedRun(graph, [], [], [graph.add_helper("NoOp")])
     with silenced():
-        plan.new_lane().run(_new_session(graph, session_config(1), ""), run_options(True), None, [])
+        session = _new_session(graph, session_config(1), "")
+        prepared.new_buffers().run(session, run_options(True), None, [])
 
 
-class SessionCore:
-    def __init__(self, graph: GraphCore, config: Message, target: Any = "") -> None:
+class NativeSession:
+    """A TF_Session of the C API. Any number of threads may run it at once."""
+
+    def __init__(self, graph: NativeGraph, config: Message, target: Any = "") -> None:
         _first_run()
         self.graph, self.config = graph, config
         self.target = "" if is_empty(target) else as_text(target, "Target")
@@ -115,43 +119,68 @@ class SessionCore:
             _check_reachable(self.target)
             # A server has its own threads.
             config.use_per_session_threads = False
-        self.native = _new_session(graph, config, self.target)
+        self.pointer = _new_session(graph, config, self.target)
         graph.session_device_types |= {device.type for device in self.devices()}
-        # Handing a run to the thread pool costs several times what a small model does.
+        # Shortcut: ops run in the calling thread, as the thread pool would triple a small call.
         pooled = config.inter_op_parallelism_threads > max(config.intra_op_parallelism_threads, 1)
         self.usual_options = run_options(not (pooled or config.operation_timeout_in_ms))
         # Once something holds a copy of the weights, runs that may change them are counted.
-        self.watched = False
+        self.counts_revisions = False
         self.revision = 0
-        self._heavy_lanes: list[Lane] = []
+        self.prepared_runs: dict[Any, PreparedRun] = {}
+        self._large_buffers: list[RunBuffers] = []
 
     def devices(self) -> list[Record]:
-        return _devices(self.native)
+        return _devices(self.pointer)
+
+    def prepare(self, feeds: Any, fetches: Any, targets: Any) -> PreparedRun:
+        """The run for a user's names. One with a single feed and fetch is kept under that pair."""
+        names = [tuple(map(self.graph.name_of, as_list(x))) for x in (feeds, fetches, targets)]
+        is_pair = [len(each) for each in names] == [1, 1, 0]
+        key = (names[0][0], names[1][0]) if is_pair else tuple(names)
+        if (prepared := self.prepared_runs.get(key)) is None:
+            if len(self.prepared_runs) >= _MOST_PREPARED_RUNS:
+                self.prepared_runs.clear()
+            prepared = self.prepared_runs[key] = PreparedRun(self.graph, *names)
+        return prepared
+
+    def run_traced(
+        self, request: dict[str, Any], options: bytes, with_metadata: bool
+    ) -> tuple[list[Array], list[str], bytes]:
+        """The run of a TF_SessionRunArgs. Returns its results, their types, and its metadata."""
+        for operation in request["operations"]:
+            self.graph.name_of(operation)
+        prepared = self.prepare(list(request["feeds"]), request["fetches"], request["targets"])
+        metadata = empty_buffer() if with_metadata else None
+        arrays = prepared.fit(list(request["feeds"].values()))
+        results = self.run(prepared, arrays, buffer_of(options) if options else None, metadata)
+        types = [self.graph.endpoint(name).dtype.tf_name for name in prepared.fetches]
+        return results, types, contents(metadata) if metadata else b""
 
     def run(
         self,
-        plan: Plan,
+        prepared: PreparedRun,
         arrays: Sequence[Array],
         options: Owned | None = None,
         metadata: Owned | None = None,
     ) -> list[Array]:
-        """Run with arrays that already fit the plan's feeds."""
-        if plan.has_repeats:
-            arrays = plan.without_repeats(arrays)
-        if plan.does_nothing:
+        """Run with arrays that already fit the feeds."""
+        if prepared.has_repeats:
+            arrays = prepared.without_repeats(arrays)
+        if prepared.does_nothing:
             return []
         try:
-            lane = plan.idle_lanes.pop()
+            buffers = prepared.spare_buffers.pop()
         except IndexError:
-            lane = plan.new_lane()
+            buffers = prepared.new_buffers()
         try:
-            results = lane.run(self.native, options or self.usual_options, metadata, arrays)
+            results = buffers.run(self.pointer, options or self.usual_options, metadata, arrays)
         finally:
-            if self.watched and plan.changes_state(self.graph):
+            if self.counts_revisions and prepared.changes_state(self.graph):
                 self.revision += 1
-        if lane.keeps_much and self._heavy_lanes is not plan.idle_lanes:
-            # Only the latest plan keeps large buffers, or many plans would add up.
-            self._heavy_lanes.clear()
-            self._heavy_lanes = plan.idle_lanes
-        plan.idle_lanes.append(lane)
+        if buffers.is_large and self._large_buffers is not prepared.spare_buffers:
+            # Only the latest kind of run keeps large buffers, or they would add up.
+            self._large_buffers.clear()
+            self._large_buffers = prepared.spare_buffers
+        prepared.spare_buffers.append(buffers)
         return results

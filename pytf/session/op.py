@@ -5,32 +5,32 @@ import operator
 import uuid
 from typing import Any
 
+import blake3
 import numpy as np
 
 from pytf.arrays.casting import cast
 from pytf.arrays.octave import natural
-from pytf.arrays.values import as_array
+from pytf.arrays.values import Storage, as_array
 from pytf.base.checks import as_list, as_text
 from pytf.base.errors import InvalidArgumentError
-from pytf.base.public import Fetched, Object
+from pytf.base.public import Object, held_by, wrapped
+from pytf.base.results import Fetched
 from pytf.binding import dtypes, eager, protos, tensors
 from pytf.binding.capi import tfe
 from pytf.binding.dtypes import DataType
 from pytf.graph import attrs, builder, function, graphdefs, inference, opdefs
-from pytf.graph.inference import Claim
+from pytf.graph.inference import GivenType
 from pytf.session import op_help
 from pytf.session.tensor import InEagerHandle, TF_Tensor
 
 _MOST_OUTPUTS = 100_000
 # TensorFlow's name for a variable that is new at each call, and is freed with its handle
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-_CLAIM = operator.itemgetter(1)
+_GIVEN_TYPE = operator.itemgetter(1)
 
 
 def _registered_name(definition: function.Definition) -> str:
     """Add a function to the eager context, under a name that only the same body can have."""
-    import blake3
-
     holder = protos.new("GraphDef")
     holder.CopyFrom(definition.holder)
     suffix = "_" + blake3.blake3(holder.SerializeToString(deterministic=True)).hexdigest(8)
@@ -43,22 +43,22 @@ def _registered_name(definition: function.Definition) -> str:
 
 
 @functools.cache
-def _typed(dtype: np.dtype[Any]) -> Claim:
-    return Claim(inference.TYPED, dtypes.from_numpy(dtype))
+def _typed(dtype: np.dtype[Any]) -> GivenType:
+    return GivenType(inference.TYPED, dtypes.from_numpy(dtype))
 
 
-def _operand(value: Any) -> tuple[Any, Claim]:
+def _operand(value: Any) -> tuple[Any, GivenType]:
+    # Shortcut: an array of numbers needs no looking into.
     if type(value) is np.ndarray and value.dtype.kind in "fiubc":
         return value, _typed(value.dtype)
-    if isinstance(value, TF_Tensor):
-        storage = value._storage
+    if storage := held_by(value, Storage):
         source = storage if isinstance(storage, InEagerHandle) else natural(storage.read())
-        return source, Claim(inference.TENSOR, storage.dtype)
+        return source, GivenType(inference.TENSOR, storage.dtype)
     array = as_array(value, "an input")
-    return natural(array), inference.claim_of(value, array)
+    return natural(array), inference.given_type(value, array)
 
 
-class TF_Op(Object):
+class TF_Op(Object[None]):
     """An op of any registered type, with its attributes, to call on arrays again and again.
 
     Type and length attributes are inferred at each call. Give a list where the op takes a list.
@@ -78,29 +78,27 @@ class TF_Op(Object):
             named = [value.func] if value.HasField("func") else value.list.func
             for reference, given in zip(named, as_list(attributes.get(name)), strict=False):
                 reference.name = _registered_name(function.definition_of(given))
-        outputs = spec.definition.output_arg
-        self._single = len(outputs) == 1 and not (
-            outputs[0].number_attr or outputs[0].type_list_attr
-        )
+        is_list = [bool(a.number_attr or a.type_list_attr) for a in spec.definition.output_arg]
+        self._single = is_list == [False]
         self._labels = [f"{spec.name} input '{arg.name}'" for arg in spec.inputs]
         self._kernels: dict[Any, tuple[eager.Kernel, list[list[DataType]]]] = {}
 
-    def _kernel(self, claims: Any) -> tuple[eager.Kernel, list[list[DataType]]]:
-        settled = inference.settle(self._spec, self._given, claims)
-        outputs = self._spec.output_offsets(settled.attrs)[1]
+    def _kernel(self, given_types: Any) -> tuple[eager.Kernel, list[list[DataType]]]:
+        attributes, types = inference.settle(self._spec, self._given, given_types)
+        outputs = self._spec.output_offsets(attributes)[1]
         if not 0 <= outputs <= _MOST_OUTPUTS:
             raise InvalidArgumentError(
                 f"an op can have 0 to {_MOST_OUTPUTS} outputs, not {outputs}"
             )
-        encoded = {name: value.SerializeToString() for name, value in settled.attrs.items()}
+        encoded = {name: value.SerializeToString() for name, value in attributes.items()}
         is_unnamed = self._makes_unnamed_resource()
         if is_unnamed:
             name = _ANONYMOUS if self._spec.name == "VarHandleOp" else uuid.uuid4().hex
-            encoded["shared_name"] = protos.new("AttrValue", s=name.encode()).SerializeToString()
+            encoded["shared_name"] = protos.attribute(s=name.encode())
         kernel = eager.Kernel(self._spec.name, encoded, outputs, self._device)
         if not is_unnamed:
-            self._kernels[claims] = kernel, settled.types
-        return kernel, settled.types
+            self._kernels[given_types] = kernel, types
+        return kernel, types
 
     def _makes_unnamed_resource(self) -> bool:
         """Left without a name, every such variable, table or queue would be the same one."""
@@ -113,8 +111,8 @@ class TF_Op(Object):
 
     def __call__(self, *inputs: Any) -> Any:
         groups = [list(map(_operand, group)) for group in inference.grouped(self._spec, inputs)]
-        claims = tuple([tuple(map(_CLAIM, group)) for group in groups])
-        kernel, types = self._kernels.get(claims) or self._kernel(claims)
+        given_types = tuple([tuple(map(_GIVEN_TYPE, group)) for group in groups])
+        kernel, types = self._kernels.get(given_types) or self._kernel(given_types)
         made: list[int] = []
         arguments: list[Any] = []
         keep = False
@@ -123,8 +121,8 @@ class TF_Op(Object):
                 groups, types, self._labels, self._spec.takes_list, strict=True
             ):
                 handles = []
-                for (source, claim), dtype in zip(group, wanted, strict=True):
-                    keep = keep or claim.firmness == inference.TENSOR
+                for (source, given), dtype in zip(group, wanted, strict=True):
+                    keep = keep or given.firmness == inference.TENSOR
                     if isinstance(source, InEagerHandle) and source.dtype is dtype:
                         handles.append(source.handle.pointer)
                         continue
@@ -167,5 +165,5 @@ class TF_Op(Object):
 
 def _result(handle: int, keep: bool) -> Any:
     if keep or dtypes.from_code(tfe.TensorHandleDataType(handle)).storage is None:
-        return TF_Tensor._of(InEagerHandle(handle))
+        return wrapped(TF_Tensor, InEagerHandle(handle))
     return tensors.to_array(eager.tensor_of(handle))

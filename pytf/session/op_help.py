@@ -1,6 +1,7 @@
 """An op's definition as text."""
 
-from pytf.base.tables import Text, table
+from pytf.base.results import Text
+from pytf.base.tables import table
 from pytf.binding import dtypes
 from pytf.binding.protos import Message
 from pytf.graph import attrs

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from pytf.arrays.specs import Slot
+from pytf.arrays.specs import ArraySpec
 from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
 from pytf.base.tables import counted
-from pytf.binding.run_buffers import Lane
+from pytf.binding.run_buffers import RunBuffers
 from pytf.binding.tensors import Array
-from pytf.graph import effects, graphdefs
-from pytf.graph.native import GraphCore, operation_name
+from pytf.graph import effects
+from pytf.graph.native import NativeGraph, operation_name
 
 
-class Plan:
-    """Valid as long as its graph is; it keeps nothing alive."""
+class PreparedRun:
+    """What a session needs for one kind of run. It does not keep its graph alive."""
 
     def __init__(
         self,
-        graph: GraphCore,
+        graph: NativeGraph,
         feeds: Sequence[Any],
         fetches: Sequence[Any],
         targets: Sequence[Any] = (),
@@ -37,33 +37,33 @@ class Plan:
         self.feeds = [endpoint.name for endpoint in fed]
         self.fetches = [endpoint.name for endpoint in fetched]
         self.targets = [operation_name(operation) for operation in operations]
-        self.slots = [
-            Slot(f"input '{e.name.removesuffix(':0')}'", e.dtype, graph.shape(e)) for e in fed
+        self.specs = [
+            ArraySpec(f"input '{e.name.removesuffix(':0')}'", e.dtype, graph.shape(e)) for e in fed
         ]
         distinct = {endpoint.name: endpoint for endpoint in fed}
         self.has_repeats = len(distinct) < len(fed)
         # TensorFlow will not fetch the very tensor that is fed.
         fetched = [graph.echo(e) if e.name in distinct else e for e in fetched]
         sides = [[(e.output, e.dtype) for e in side] for side in (distinct.values(), fetched)]
-        self.new_lane = functools.partial(Lane, sides[0], sides[1], operations)
-        self.idle_lanes: list[Lane] = []
+        self.new_buffers = functools.partial(RunBuffers, sides[0], sides[1], operations)
+        self.spare_buffers: list[RunBuffers] = []
         self.does_nothing = not (fetched or operations)
         self._changes_state: bool | None = None
 
     def check_count(self, values: Sequence[Any]) -> None:
-        if len(values) != len(self.slots):
+        if len(values) != len(self.specs):
             raise InvalidArgumentError(
-                f"got {counted(len(values), 'value')} for {counted(len(self.slots), 'input')} "
+                f"got {counted(len(values), 'value')} for {counted(len(self.specs), 'input')} "
                 f"({listed(self.feeds)}); give one for each"
             )
 
-    def take(self, values: Sequence[Any]) -> list[Array]:
+    def fit(self, values: Sequence[Any]) -> list[Array]:
         """The users' values, each fitted to its feed."""
         self.check_count(values)
-        return list(map(Slot.take, self.slots, values))
+        return list(map(ArraySpec.fit, self.specs, values))
 
     def without_repeats(self, arrays: Sequence[Array]) -> list[Array]:
-        """Rule 7: a tensor fed twice with equal values counts once."""
+        """One array for each tensor. A tensor may be fed twice, if the values are equal."""
         distinct: dict[str, Array] = {}
         for name, array in zip(self.feeds, arrays, strict=True):
             first = distinct.setdefault(name, array)
@@ -74,10 +74,8 @@ class Plan:
     def ends(self) -> list[str]:
         return [*self.fetches, *(f"^{target}" for target in self.targets)]
 
-    def changes_state(self, graph: GraphCore) -> bool:
+    def changes_state(self, graph: NativeGraph) -> bool:
         if self._changes_state is None:
-            graph_def = graph.graph_def()
-            nodes = graphdefs.needed_for(graph_def, self.ends(), self.feeds)
-            found = effects.of_nodes(nodes, graph_def.library)
+            found = effects.of_run(graph.graph_def(), self.ends(), self.feeds)
             self._changes_state = bool(found.on_state or found.outside)
         return self._changes_state

@@ -2,26 +2,28 @@
 
 import contextlib
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytf.base.checks import as_texts
 from pytf.base.errors import DataLossError, Error, NotFoundError, listed
+from pytf.base.system import files
 from pytf.binding import protos
 from pytf.binding.protos import Message
 from pytf.graph import graphdefs
-from pytf.graph.native import GraphCore
-from pytf.session.native import SessionCore
-from pytf.session.prepared_run import Plan
+from pytf.graph.native import NativeGraph
+from pytf.session.native import NativeSession
+from pytf.session.prepared_run import PreparedRun
 
 FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 INIT_SIGNATURE = "__saved_model_init_op"
 
 
-class Loaded(NamedTuple):
-    core: SessionCore
+class LoadedModel(NamedTuple):
+    """A model in a session. `folder` has its assets and weights, if it has a folder."""
+
+    session: NativeSession
     folder: Path | None
     meta_graph: Message
 
@@ -109,39 +111,40 @@ def checkpoint_prefix(folder: Path) -> Iterator[str]:
     if not re.search(r"[*?\[\\]", str(folder)):
         yield str(folder / "variables" / "variables")
         return
-    with tempfile.TemporaryDirectory(prefix="pytf-") as plain:
-        Path(plain, "variables").symlink_to(folder / "variables")
-        yield str(Path(plain, "variables", "variables"))
+    with files.plainly_named(folder / "variables") as variables:
+        yield str(variables / "variables")
 
 
-def run_targets(core: SessionCore, feeds: dict[str, str], targets: list[str]) -> None:
-    plan = Plan(core.graph, list(feeds), [], targets)
-    core.run(plan, plan.take(list(feeds.values())))
+def run_targets(session: NativeSession, feeds: dict[str, str], targets: list[str]) -> None:
+    prepared = PreparedRun(session.graph, list(feeds), [], targets)
+    session.run(prepared, prepared.fit(list(feeds.values())))
 
 
-def load(path: Path, tags: Any, config: Message, target: Any = "") -> Loaded:
+def load(path: Path, tags: Any, config: Message, target: Any = "") -> LoadedModel:
     """Do what TensorFlow's loader does, with the chance to repair the graph first."""
     file = locate(path)
     meta_graph = select(read(file), tags)
-    graph = GraphCore()
+    graph = NativeGraph()
     graph.leftover_variables = _join_twin_variables(meta_graph)
     graph.import_def(meta_graph.graph_def)
     return start(graph, meta_graph, file.parent, config, target)
 
 
 def start(
-    graph: GraphCore, meta_graph: Message, folder: Path | None, config: Message, target: Any
-) -> Loaded:
+    graph: NativeGraph, meta_graph: Message, folder: Path | None, config: Message, target: Any
+) -> LoadedModel:
     """A session on an imported graph, with its weights restored and its tables filled."""
-    core = SessionCore(graph, config, target)
+    session = NativeSession(graph, config, target)
     assets = {a.tensor_info.name: f"{folder}/assets/{a.filename}" for a in assets_of(meta_graph)}
     if folder and meta_graph.saver_def.restore_op_name:
-        _restore(core, meta_graph, folder, assets)
-    run_targets(core, assets, init_ops(meta_graph))
-    return Loaded(core, folder, meta_graph)
+        _restore(session, meta_graph, folder, assets)
+    run_targets(session, assets, init_ops(meta_graph))
+    return LoadedModel(session, folder, meta_graph)
 
 
-def _restore(core: SessionCore, meta_graph: Message, folder: Path, assets: dict[str, str]) -> None:
+def _restore(
+    session: NativeSession, meta_graph: Message, folder: Path, assets: dict[str, str]
+) -> None:
     saver, index = meta_graph.saver_def, folder / "variables" / "variables.index"
     if not index.exists():
         needed = graphdefs.needed_for(meta_graph.graph_def, [saver.restore_op_name])
@@ -150,9 +153,8 @@ def _restore(core: SessionCore, meta_graph: Message, folder: Path, assets: dict[
         return
     try:
         with checkpoint_prefix(folder) as prefix:
-            run_targets(
-                core, assets | {saver.filename_tensor_name: prefix}, [saver.restore_op_name]
-            )
+            feeds = assets | {saver.filename_tensor_name: prefix}
+            run_targets(session, feeds, [saver.restore_op_name])
     except Error as error:
         raise type(error)(
             f"cannot restore the weights in '{index.parent}': {error.reason}"

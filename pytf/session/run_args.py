@@ -2,14 +2,15 @@
 
 import itertools
 import time
-from collections.abc import Sized
+from collections.abc import Callable
 from typing import Any
 
 from pytf.arrays.values import as_array
 from pytf.base.checks import as_flag, as_integer, as_text
 from pytf.base.errors import FailedPreconditionError, InvalidArgumentError
 from pytf.base.public import Object, option
-from pytf.base.tables import Text, counted, table
+from pytf.base.results import Text
+from pytf.base.tables import counted, table
 from pytf.binding import dtypes, protos
 from pytf.binding.messages import message_from
 from pytf.binding.tensors import Array
@@ -21,7 +22,35 @@ _tokens = itertools.count(time.time_ns() // 1000)
 _FULL_TRACE = 3
 
 
-class TF_SessionRunArgs(Object):
+class RunArguments:
+    """What a TF_SessionRunArgs has been given, and the results of its last run."""
+
+    def __init__(self) -> None:
+        self.feeds: dict[str, Array] = {}
+        self.fetches: dict[int, str] = {}
+        self.targets: list[str] = []
+        # Kept so that a run can refuse another graph's operation
+        self.operations: dict[str, TF_Operation] = {}
+        # Each token's array and type, or None once it has been fetched
+        self.results: dict[int, tuple[Array, str] | None] = {}
+        self.run_options = self.metadata = b""
+        self.request_metadata = False
+
+    def run_with(self, run_traced: Callable[..., Any]) -> None:
+        """`run_traced` is that method of a NativeSession, in this process or in another."""
+        self.results, self.metadata = {}, b""
+        options = protos.parse("RunOptions", self.run_options)
+        if self.request_metadata:
+            options.trace_level = options.trace_level or _FULL_TRACE
+        request: dict[str, Any] = {"feeds": self.feeds, "fetches": list(self.fetches.values())}
+        request |= {"targets": self.targets, "operations": list(self.operations.values())}
+        arrays, types, self.metadata = run_traced(
+            request, options.SerializeToString(), self.request_metadata
+        )
+        self.results = dict(zip(self.fetches, zip(arrays, types, strict=True), strict=True))
+
+
+class TF_SessionRunArgs(Object[RunArguments]):
     """Feeds, fetches, targets and options for `TF_Session.run`, and then its results.
 
     The object can be run again. Feeding a tensor again replaces its value.
@@ -36,18 +65,11 @@ class TF_SessionRunArgs(Object):
     """
 
     def __init__(self) -> None:
-        self._feeds: dict[str, Array] = {}
-        self._fetches: dict[int, str] = {}
-        self._targets: list[str] = []
-        self._operations: dict[str, TF_Operation] = {}
-        self._results: dict[int, tuple[Array, str] | None] = {}
-        self._run_options = self._metadata = b""
-        self._request_metadata = False
+        self._inner = RunArguments()
 
     def _tensor_name(self, operation: Any, index: Any) -> str:
         if isinstance(operation, TF_Operation):
-            # Kept, so that a run can refuse another graph's operation.
-            self._operations[operation.name] = operation
+            self._inner.operations[operation.name] = operation
         name = getattr(operation, "name", operation)
         return with_index(as_text(name, "the operation"), index)
 
@@ -60,7 +82,7 @@ class TF_SessionRunArgs(Object):
         TF_SessionRunArgs with 1 feed, 0 outputs, 0 targets
         """
         array = as_array(value, "the value").copy("K")
-        self._feeds[self._tensor_name(operation, 0 if index is None else index)] = array
+        self._inner.feeds[self._tensor_name(operation, 0 if index is None else index)] = array
 
     def request_fetch(self, operation: Any, index: int | None = None) -> int:
         """Ask for an operation's output. Returns the token for `fetch`.
@@ -71,7 +93,7 @@ class TF_SessionRunArgs(Object):
         """
         name = self._tensor_name(operation, index)
         token = next(_tokens)
-        self._fetches[token] = name
+        self._inner.fetches[token] = name
         return token
 
     def add_target(self, operation: Any) -> None:
@@ -82,11 +104,11 @@ class TF_SessionRunArgs(Object):
         >>> args
         TF_SessionRunArgs with 0 feeds, 0 outputs, 1 target
         """
-        self._targets.append(self._tensor_name(operation, None))
+        self._inner.targets.append(self._tensor_name(operation, None))
 
     def _own(self, token: Any) -> int:
         number = as_integer(token, "the token", 0, 2**53)
-        if number not in self._fetches:
+        if number not in self._inner.fetches:
             raise InvalidArgumentError("the token is not from this object's requestFetch")
         return number
 
@@ -100,15 +122,15 @@ class TF_SessionRunArgs(Object):
         array(7, dtype=int32)
         """
         number = self._own(token)
-        name = self._fetches[number]
-        if number not in self._results:
+        name = self._inner.fetches[number]
+        if number not in self._inner.results:
             raise FailedPreconditionError(f"'{name}' has no result yet; run the session first")
-        if (result := self._results[number]) is None:
+        if (result := self._inner.results[number]) is None:
             raise FailedPreconditionError(f"'{name}' was already fetched; run the session again")
         wanted = result[1] if data_type is None else dtypes.from_user(data_type, "the type").tf_name
         if wanted != result[1]:
             raise InvalidArgumentError(f"'{name}' is of type {result[1]}, not {wanted}")
-        self._results[number] = None
+        self._inner.results[number] = None
         return result[0]
 
     def output_data_type(self, token: int) -> str:
@@ -118,34 +140,32 @@ class TF_SessionRunArgs(Object):
         >>> args.output_data_type(args.request_fetch("y"))
         ''
         """
-        result = self._results.get(self._own(token))
+        result = self._inner.results.get(self._own(token))
         return result[1] if result else ""
 
     @property
     def run_options(self) -> bytes:
         """The serialized RunOptions message. It can also be set from a dict of its fields."""
-        return self._run_options
+        return self._inner.run_options
 
     @run_options.setter
     def run_options(self, value: Any) -> None:
-        self._summary()
         message = message_from("RunOptions", value, "RunOptions")
-        self._run_options = message.SerializeToString()
+        self._inner.run_options = message.SerializeToString()
 
     @property
     def request_metadata(self) -> bool:
         """Whether a run fills `metadata`: with a full trace, unless `run_options` sets a level."""
-        return self._request_metadata
+        return self._inner.request_metadata
 
     @request_metadata.setter
     def request_metadata(self, value: Any) -> None:
-        self._summary()
-        self._request_metadata = as_flag(value, "RequestMetadata")
+        self._inner.request_metadata = as_flag(value, "RequestMetadata")
 
     @property
     def metadata(self) -> bytes:
         """The last run's serialized RunMetadata; empty unless `request_metadata` was set."""
-        return self._metadata
+        return self._inner.metadata
 
     def profile(self) -> str:
         """A table of the time that each operation took in the last run, slowest first.
@@ -157,10 +177,10 @@ class TF_SessionRunArgs(Object):
         >>> args.profile().split()[:5]
         ['Operation', 'Type', 'Runs', 'Microseconds', 'Share']
         """
-        if not self._metadata:
+        if not self._inner.metadata:
             raise FailedPreconditionError(f"set {option('RequestMetadata')} and run first")
         times: dict[tuple[str, str], list[int]] = {}
-        for device in protos.parse("RunMetadata", self._metadata).step_stats.dev_stats:
+        for device in protos.parse("RunMetadata", self._inner.metadata).step_stats.dev_stats:
             for node in device.node_stats:
                 op_type = node.timeline_label.partition(" = ")[2].partition("(")[0]
                 times.setdefault((node.node_name, op_type), []).append(node.all_end_rel_nanos)
@@ -171,26 +191,6 @@ class TF_SessionRunArgs(Object):
         ]
         return Text(table([("Operation", "Type", "Runs", "Microseconds", "Share"), *rows], ""))
 
-    def _run_on(self, session: Any) -> None:
-        """`session` is a TF_Session, or a proxy for one."""
-        self._results, self._metadata = {}, b""
-        options = protos.parse("RunOptions", self._run_options)
-        if self._request_metadata:
-            options.trace_level = options.trace_level or _FULL_TRACE
-        arrays, types, self._metadata = session._run_traced(
-            list(self._operations.values()),
-            self._feeds,
-            list(self._fetches.values()),
-            self._targets,
-            options.SerializeToString(),
-            self._request_metadata,
-        )
-        self._results = dict(zip(self._fetches, zip(arrays, types, strict=True), strict=True))
-
     def _summary(self) -> str:
-        counts: dict[str, Sized] = {
-            "feed": self._feeds,
-            "output": self._fetches,
-            "target": self._targets,
-        }
-        return "with " + ", ".join(counted(len(items), noun) for noun, items in counts.items())
+        counts = len(self._inner.feeds), len(self._inner.fetches), len(self._inner.targets)
+        return "with " + ", ".join(map(counted, counts, ("feed", "output", "target")))

@@ -1,33 +1,32 @@
 """TF_Session: running a graph."""
 
+import functools
 from typing import Any, Self
 
 from pytf.arrays.octave import Cell
-from pytf.base.checks import as_instance, as_list, as_path, as_seconds, is_empty
+from pytf.base.checks import as_list, as_path, as_seconds, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError
-from pytf.base.public import Fetched, Object, Record, Records, options_start
+from pytf.base.public import Object, held_by, options_start, wrapped
+from pytf.base.results import Fetched, Record, Records
 from pytf.base.tables import counted
 from pytf.binding import dtypes
-from pytf.binding.capi import buffer_of, contents, empty_buffer
-from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
 from pytf.graph.graph import TF_Graph
+from pytf.graph.native import NativeGraph
 from pytf.session import restoring
 from pytf.session.callable import TF_Callable, callable_options
-from pytf.session.device_tensors import Shelf
-from pytf.session.native import SessionCore, run_options, session_config
-from pytf.session.prepared_run import Plan
-from pytf.session.run_args import TF_SessionRunArgs
+from pytf.session.device_tensors import DeviceStores
+from pytf.session.native import NativeSession, run_options, session_config
+from pytf.session.prepared_run import PreparedRun
+from pytf.session.run_args import RunArguments, TF_SessionRunArgs
 from pytf.session.variables import Variables, list_variables
-
-_MOST_PLANS = 1000
 
 
 def _run_arguments(_: object, arguments: list[Any]) -> int:
     return 1 if arguments and isinstance(arguments[0], TF_SessionRunArgs) else 3
 
 
-class TF_Session(Object):
+class TF_Session(Object[NativeSession]):
     """A session on `graph`, which it keeps alive. Any number of threads may run it at once.
 
     `threads` limits the threads that it computes with. `config` is TensorFlow's ConfigProto,
@@ -41,22 +40,23 @@ class TF_Session(Object):
     array(4.)
     """
 
+    _graph: TF_Graph | None = None
+
     def __init__(
         self, graph: TF_Graph, *, threads: int | None = None, config: Any = None, target: str = ""
     ) -> None:
-        core = as_instance(graph, TF_Graph, "the graph")._core
-        self._start(SessionCore(core, session_config(threads, config), target), graph)
+        if (native := held_by(graph, NativeGraph)) is None:
+            raise wrong("the graph", "a TF_Graph of this process", graph)
+        self._inner = NativeSession(native, session_config(threads, config), target)
+        self._graph = graph
 
-    def _start(self, core: SessionCore, graph: TF_Graph | None = None) -> Self:
-        self._core, self._graph = core, graph
-        self._plans: dict[Any, Plan] = {}
-        self._variables = Variables(core)
-        self._shelves: dict[tuple[str, DataType], Shelf] = {}
-        return self
+    @functools.cached_property
+    def _variables(self) -> Variables:
+        return Variables(self._inner)
 
-    @classmethod
-    def _of(cls, core: SessionCore) -> Self:
-        return cls.__new__(cls)._start(core)
+    @functools.cached_property
+    def _stores(self) -> DeviceStores:
+        return DeviceStores(self._inner)
 
     @classmethod
     def from_saved_model(
@@ -77,15 +77,15 @@ class TF_Session(Object):
         True
         """
         path = as_path(dirname, "the model's folder")
-        return cls._of(restoring.load(path, tags, session_config(threads, config), target).core)
+        loaded = restoring.load(path, tags, session_config(threads, config), target)
+        return wrapped(cls, loaded.session)
 
     fromSavedModel = from_saved_model
 
     @property
     def graph(self) -> TF_Graph:
         """The graph that the session runs."""
-        if self._graph is None or self._graph._gone:
-            self._graph = TF_Graph._of(self._core.graph)
+        self._graph = wrapped(TF_Graph, self._inner.graph, self._graph)
         return self._graph
 
     @options_start(_run_arguments)
@@ -108,49 +108,20 @@ class TF_Session(Object):
         >>> session.run("serving_default_x", [[1, 2, 3]], "StatefulPartitionedCall")
         array([[ 3.,  7., 13.]], dtype=float32)
         """
+        session = self._inner
+        # Shortcut: one name in and one out, as in an earlier run
         if type(inputs) is type(outputs) is str and type(targets) is tuple and not targets:
-            plan = self._plans.get((inputs, outputs))
-            if plan and timeout is None and type(values) is not Cell:
-                return self._core.run(plan, [plan.slots[0].take(values)])[0]
-        if isinstance(inputs, TF_SessionRunArgs):
+            prepared = session.prepared_runs.get((inputs, outputs))
+            if prepared and timeout is None and type(values) is not Cell:
+                return session.run(prepared, [prepared.specs[0].fit(values)])[0]
+        if arguments := held_by(inputs, RunArguments):
             if not all(map(is_empty, (values, outputs, targets, timeout))):
                 raise InvalidArgumentError("a TF_SessionRunArgs must be the only argument")
-            return inputs._run_on(self)
-        plan = self._plan(inputs, outputs, targets)
+            return arguments.run_with(session.run_traced)
+        prepared = session.prepare(inputs, outputs, targets)
         options = None if is_empty(timeout) else run_options(False, as_seconds(timeout, "Timeout"))
-        results = self._core.run(plan, plan.take(_one_each(values, inputs, plan)), options)
+        results = session.run(prepared, prepared.fit(_one_each(values, inputs, prepared)), options)
         return Fetched(results) if isinstance(outputs, list | tuple) or not results else results[0]
-
-    def _plan(self, inputs: Any, outputs: Any, targets: Any) -> Plan:
-        graph = self._core.graph
-        names = [tuple(map(graph.name_of, as_list(each))) for each in (inputs, outputs, targets)]
-        simple = [len(each) for each in names] == [1, 1, 0]
-        key = (names[0][0], names[1][0]) if simple else tuple(names)
-        if (plan := self._plans.get(key)) is None:
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = Plan(graph, *names)
-        return plan
-
-    def _run_traced(
-        self,
-        operations: list[Any],
-        feeds: dict[str, Any],
-        fetches: list[str],
-        targets: list[str],
-        options: bytes,
-        with_metadata: bool,
-    ) -> tuple[list[Array], list[str], bytes]:
-        """The run behind a TF_SessionRunArgs: its results, their types, and its metadata."""
-        core = self._core
-        for operation in operations:
-            core.graph.name_of(operation)
-        plan = self._plan(list(feeds), fetches, targets)
-        metadata = empty_buffer() if with_metadata else None
-        arrays = plan.take(list(feeds.values()))
-        results = core.run(plan, arrays, buffer_of(options) if options else None, metadata)
-        types = [core.graph.endpoint(name).dtype.tf_name for name in plan.fetches]
-        return results, types, contents(metadata) if metadata else b""
 
     def devices(self) -> list[Record]:
         """The `name`, `type`, `memory_bytes` and `incarnation` of each device.
@@ -158,7 +129,7 @@ class TF_Session(Object):
         >>> pytf.TF_Session(pytf.TF_Graph()).devices()[0].name
         '/job:localhost/replica:0/task:0/device:CPU:0'
         """
-        return self._core.devices()
+        return self._inner.devices()
 
     def make_callable(
         self,
@@ -194,24 +165,9 @@ class TF_Session(Object):
         >>> pytf.TF_Session(graph).make_callable(feed=x, fetch=graph.op("Neg", x))(2.0)
         array(-2.)
         """
-        given = {
-            "feed": feed,
-            "fetch": fetch,
-            "target": target,
-            "run_options": run_options,
-            "tensor_connection": tensor_connection,
-            "feed_devices": feed_devices,
-            "fetch_devices": fetch_devices,
-            "fetch_skip_sync": fetch_skip_sync,
-        }
-        message = callable_options(self._core.graph, options, given)
+        message = callable_options(self._inner.graph, locals())
         single = len(message.fetch) == 1 and not (isinstance(fetch, list | tuple) and fetch)
-        return TF_Callable(self, message, single)
-
-    def _shelf(self, device: str, dtype: DataType) -> Shelf:
-        if (device, dtype) not in self._shelves:
-            self._shelves[device, dtype] = Shelf(self._core, device, dtype)
-        return self._shelves[device, dtype]
+        return TF_Callable(self, self._stores, message, single)
 
     def variables(self) -> list[Record]:
         """The `name`, `data_type` and `shape` of each variable.
@@ -220,10 +176,8 @@ class TF_Session(Object):
         >>> session.variables()[0]
         {'name': 'offset', 'data_type': 'TF_FLOAT', 'shape': (3,)}
         """
-        found = sorted(list_variables(self._core.graph).items())
-        rows = (
-            (name, variable.slot.dtype.tf_name, variable.slot.shape) for name, variable in found
-        )
+        found = sorted(list_variables(self._inner.graph).items())
+        rows = ((name, spec.dtype.tf_name, spec.shape) for name, spec in found)
         return Records(("name", "data_type", "shape"), rows)
 
     def get_variable(self, name: Any) -> Array:
@@ -245,17 +199,17 @@ class TF_Session(Object):
         self._variables.write(name, value)
 
     def _summary(self) -> str:
-        operations = counted(len(self._core.graph.operations()), "operation")
+        operations = counted(len(self._inner.graph.operations()), "operation")
         kinds = ", ".join(device.name.rpartition("device:")[2] for device in self.devices())
         return f"with {operations} on {kinds}"
 
 
-def _one_each(values: Any, inputs: Any, plan: Plan) -> Any:
+def _one_each(values: Any, inputs: Any, prepared: PreparedRun) -> Any:
     """`values` as one item for each input. With a single name, a list is itself the array."""
-    if isinstance(inputs, list | tuple) or not plan.slots:
-        bare = len(plan.slots) == 1 and not isinstance(values, list | tuple)
+    if isinstance(inputs, list | tuple) or not prepared.specs:
+        bare = len(prepared.specs) == 1 and not isinstance(values, list | tuple)
         return [values] if bare else as_list(values)
     boxed = isinstance(values, Cell) and not (
-        plan.slots[0].dtype is dtypes.STRING and all(isinstance(item, str) for item in values)
+        prepared.specs[0].dtype is dtypes.STRING and all(isinstance(item, str) for item in values)
     )
     return values if boxed else [values]

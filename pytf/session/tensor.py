@@ -1,15 +1,15 @@
 """TF_Tensor: a value that stays in the core."""
 
 import math
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 
 from pytf.arrays import shapes
 from pytf.arrays.octave import natural, octave_size
 from pytf.arrays.shapes import Shape
-from pytf.arrays.specs import Slot
-from pytf.arrays.values import as_array
+from pytf.arrays.specs import ArraySpec
+from pytf.arrays.values import Storage, as_array, type_of
 from pytf.base.public import Object
 from pytf.binding import dtypes, eager, tensors
 from pytf.binding.capi import Owned, tfe
@@ -17,29 +17,22 @@ from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
 
 
-class Storage(Protocol):
-    """Where a tensor's value is."""
+class InHost(Storage):
+    """A value in a NumPy array."""
 
-    dtype: DataType
-    dims: tuple[int, ...]
-    device: str
-
-    def read(self) -> Array:
-        """The value, which the caller must not change."""
-
-
-class InHost:
     device = "/job:localhost/replica:0/task:0/device:CPU:0"
 
     def __init__(self, array: Array, dtype: DataType) -> None:
-        # An OctaveArray keeps its Octave size, so that rule 3 can fit it when it is fed.
+        # An OctaveArray keeps its Octave size, so that it can still take the rank of an input.
         self._array, self.dtype, self.dims = array, dtype, natural(array).shape
 
     def read(self) -> Array:
         return self._array
 
 
-class InEagerHandle:
+class InEagerHandle(Storage):
+    """A result of an eager op, which is still in TensorFlow."""
+
     def __init__(self, handle: int) -> None:
         self.handle = Owned(handle, tfe.DeleteTensorHandle, eager.context())
         self.dtype = dtypes.from_code(tfe.TensorHandleDataType(handle))
@@ -52,12 +45,7 @@ class InEagerHandle:
         return tensors.to_array(tfe.TensorHandleResolve(self.handle))
 
 
-def type_of(value: object, array: Array) -> DataType:
-    """The type of a value whose array is `array`. Only a TF_Tensor can be of a quantized type."""
-    return value._storage.dtype if isinstance(value, TF_Tensor) else dtypes.from_numpy(array.dtype)
-
-
-class TF_Tensor(Object):
+class TF_Tensor(Object[Storage]):
     """A copy of `data` with a definite type and shape. It can be fed wherever an array can.
 
     `data_type` casts the data, and `shape` states its rank, by the array rules.
@@ -65,8 +53,6 @@ class TF_Tensor(Object):
     >>> pytf.TF_Tensor([1, 2, 3], data_type="single", shape=[3, 1])
     TF_Tensor float32 [3,1]
     """
-
-    _storage: Storage
 
     def __init__(self, data: Any, *, data_type: Any = None, shape: Any = None) -> None:
         array = as_array(data, "the data")
@@ -76,18 +62,12 @@ class TF_Tensor(Object):
             declared: Shape | None = Shape(array.shape)
         else:
             declared = shapes.from_user(shape, "Shape")
-        fitted = Slot("the tensor", dtype, declared).take(array)
+        fitted = ArraySpec("the tensor", dtype, declared).fit(array)
         if shape is not None:
             fitted = np.asarray(fitted)
-        self._storage = InHost(
+        self._inner = InHost(
             fitted.copy("K") if np.may_share_memory(fitted, array) else fitted, dtype
         )
-
-    @classmethod
-    def _of(cls, storage: Storage) -> Self:
-        tensor = cls.__new__(cls)
-        tensor._storage = storage
-        return tensor
 
     def value(self) -> Array:
         """The value, as a new array.
@@ -95,8 +75,8 @@ class TF_Tensor(Object):
         >>> pytf.TF_Tensor([True, False]).value()
         array([ True, False])
         """
-        array = natural(self._storage.read())
-        return array.copy("K") if isinstance(self._storage, InHost) else array
+        array = natural(self._inner.read())
+        return array.copy("K") if isinstance(self._inner, InHost) else array
 
     def dims(self) -> Shape:
         """The true shape.
@@ -104,7 +84,7 @@ class TF_Tensor(Object):
         >>> pytf.TF_Tensor([1, 2, 3]).dims()
         (3,)
         """
-        return Shape(self._storage.dims)
+        return Shape(self._inner.dims)
 
     def shape(self) -> Shape:
         """The size that the value has in Octave.
@@ -112,7 +92,7 @@ class TF_Tensor(Object):
         >>> pytf.TF_Tensor([1, 2, 3]).shape()
         (1, 3)
         """
-        return Shape(octave_size(self._storage.dims))
+        return Shape(octave_size(self._inner.dims))
 
     def num_elements(self) -> int:
         """The number of elements.
@@ -120,7 +100,7 @@ class TF_Tensor(Object):
         >>> pytf.TF_Tensor(np.zeros((2, 3))).num_elements()
         6
         """
-        return math.prod(self._storage.dims)
+        return math.prod(self._inner.dims)
 
     def data_type(self) -> str:
         """The element type, under its name in TensorFlow's C API.
@@ -128,19 +108,16 @@ class TF_Tensor(Object):
         >>> pytf.TF_Tensor(np.float32(1)).data_type()
         'TF_FLOAT'
         """
-        return self._storage.dtype.tf_name
+        return self._inner.dtype.tf_name
 
     @property
     def device(self) -> str:
         """The device that holds the value."""
-        return self._storage.device
-
-    def _as_input(self) -> Array:
-        return self._storage.read()
+        return self._inner.device
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.value(), dtype)
 
     def _summary(self) -> str:
         place = "" if self.device == InHost.device else f" on {self.device}"
-        return f"{self._storage.dtype.name} {shapes.shown(self._storage.dims)}{place}"
+        return f"{self._inner.dtype.name} {shapes.shown(self._inner.dims)}{place}"

@@ -41,7 +41,7 @@ def _input_structure(model: Any) -> Any:
 
 def _flip_kernels(model: Any) -> None:
     """Theano convolves where TensorFlow correlates."""
-    for layer in model._flatten_layers():
+    for layer in model._flatten_layers():  # noqa: SLF001 (nothing public reaches inner layers)
         if count := _FLIPPED_BY_THEANO.get(type(layer).__name__):
             for kernel in layer.weights[:count]:
                 kernel.assign(tf.reverse(kernel, list(range(len(kernel.shape) - 2))))
@@ -94,15 +94,15 @@ def convert(
     archive.track(model)
     archive.add_endpoint("serving_default", serve, input_signature=specs)
     archive.write_out(str(folder / "model"))
-    records = {
-        "pytf_input_order": keys,
-        "pytf_output_order": output_keys,
-        records.COLLECTION: [json.dumps(recorder.paths())],
+    added = {
+        records.INPUT_ORDER: keys,
+        records.OUTPUT_ORDER: output_keys,
+        records.LAYERS: [json.dumps(recorder.paths())],
     }
-    _amend(folder / "model" / "saved_model.pb", dict(zip(keys, arguments, strict=True)), records)
+    _amend(folder / "model" / "saved_model.pb", dict(zip(keys, arguments, strict=True)), added)
 
 
-def _amend(file: Path, arguments: dict[str, str], records: dict[str, list[str]]) -> None:
+def _amend(file: Path, arguments: dict[str, str], added: dict[str, list[str]]) -> None:
     """Give the inputs their own keys back, and add what a SavedModel does not record."""
     saved = saved_model_pb2.SavedModel.FromString(file.read_bytes())
     meta_graph = saved.meta_graphs[0]
@@ -111,6 +111,6 @@ def _amend(file: Path, arguments: dict[str, str], records: dict[str, list[str]])
     inputs.clear()
     for key, argument in arguments.items():
         inputs[key].ParseFromString(spelled[argument.lower()])
-    for name, texts in records.items():
+    for name, texts in added.items():
         meta_graph.collection_def[name].bytes_list.value.extend(text.encode() for text in texts)
     file.write_bytes(saved.SerializeToString())

@@ -59,7 +59,7 @@ class Recorder:
         number = twins.index(position)
         # A functional model runs its deepest calls first, whatever the order of their making.
         by_depth = getattr(self._calls[call.parent].layer, "_nodes_by_depth", {})
-        made = call.layer._inbound_nodes
+        made = call.layer._inbound_nodes  # noqa: SLF001 (only this has the order of the calls)
         run = [n for depth in sorted(by_depth, reverse=True) for n in by_depth[depth] if n in made]
         if len(run) == len(twins):
             number = sorted(run, key=made.index).index(run[number])

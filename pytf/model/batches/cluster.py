@@ -53,11 +53,8 @@ class Deployment:
         self._plugin = f"pytf-{uuid.uuid4().hex}"
         is_ours = isinstance(cluster, str)
         with _reporting(cluster):
-            self._client = cluster
-            if is_ours:
-                self._client = distributed.Client(
-                    cluster, timeout=CONNECT_SECONDS, set_as_default=False
-                )
+            options = {"timeout": CONNECT_SECONDS, "set_as_default": False}
+            self._client = distributed.Client(cluster, **options) if is_ours else cluster
             weakref.finalize(self, _leave, self._client, self._plugin, is_ours)
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             self._client.register_plugin(_ModelOnWorker(pickled), name=self._plugin)
@@ -69,8 +66,8 @@ class Deployment:
             window = _CHUNKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
             try:
                 for chunk in chunks:
-                    values = {port.key: value for port, _, value in chunk}
-                    # As a task's own argument, a chunk outlives the worker that had it.
+                    values = {feed.field.key: feed.value for feed in chunk}
+                    # The scheduler keeps a task's arguments, so a lost worker loses no chunk.
                     pending.append(self._client.submit(_predict, self._plugin, values, pure=False))
                     if len(pending) >= window:
                         yield self._result(pending.popleft())

@@ -4,17 +4,17 @@ A probe runs some rows, changes a part of them, and looks at the results of the 
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from pytf.arrays import shapes
 from pytf.arrays.values import is_sparse
-from pytf.base.errors import CancelledError, Error, InvalidArgumentError, listed
+from pytf.base.errors import Error, InvalidArgumentError, listed
 from pytf.binding.tensors import Array
-from pytf.formats.signature import Port
-from pytf.graph.effects import Effects
+from pytf.formats.signature import Field
+from pytf.model.backend import Backend
 
 # At another place or in another batch, a row may meet another kernel, which rounds differently.
 _ROUNDING, _ROUNDING_IN_16_BITS = 1e-3, 0.05
@@ -25,17 +25,17 @@ _GROWTH, _GROWTH_IF_RANDOM = 100, 1e8
 Run = Callable[[list[Any]], list[Any]]
 
 
-def no_rows(purpose: str, port: Port, detail: str) -> InvalidArgumentError:
+def no_rows(purpose: str, field: Field, detail: str) -> InvalidArgumentError:
     return InvalidArgumentError(
-        f"{purpose} needs outputs with one row for each input row, but '{port.key}' {detail}"
+        f"{purpose} needs outputs with one row for each input row, but '{field.key}' {detail}"
     )
 
 
-def check_rows(purpose: str, port: Port, result: Any, rows: int) -> None:
+def check_rows(purpose: str, field: Field, result: Any, rows: int) -> None:
     shape = getattr(result, "shape", None)
     if not shape or shape[0] != rows:
         given = "no plain rows" if shape is None else f"the shape {shapes.shown(shape)}"
-        raise no_rows(purpose, port, f"has {given} for {rows} of them")
+        raise no_rows(purpose, field, f"has {given} for {rows} of them")
 
 
 def _is_real(array: Array) -> bool:
@@ -81,26 +81,27 @@ def _largest(array: Array) -> float:
     return float(sizes[np.isfinite(sizes)].max(initial=0))
 
 
-class Traits(NamedTuple):
-    """What a probe needs to know of a model."""
-
-    effects: Effects
-    may_use_16_bits: bool
+def refuse_effects(purpose: str, backend: Backend) -> None:
+    if found := backend.effects().all:
+        raise InvalidArgumentError(
+            f"{purpose} needs a model without state or randomness, not {listed(found)}"
+        )
 
 
 class RowCheck:
     """Refuses a model that has state or mixes rows. `purpose` names the option that asks."""
 
-    def __init__(self, purpose: str, outputs: Sequence[Port], traits: Traits) -> None:
-        if state := traits.effects.on_state:
+    def __init__(self, purpose: str, backend: Backend) -> None:
+        effects = backend.effects()
+        if state := effects.on_state:
             raise InvalidArgumentError(
                 f"{purpose} needs a model without state, as one row would change it for the next; "
                 f"this one has {listed(state)}"
             )
-        self._purpose, self._outputs = purpose, outputs
-        self._is_random = bool(traits.effects.random)
-        self._acts_outside = bool(traits.effects.outside)
-        self._rounding = _ROUNDING_IN_16_BITS if traits.may_use_16_bits else _ROUNDING
+        self._purpose, self._outputs = purpose, backend.signature.outputs
+        self._is_random = bool(effects.random)
+        self._acts_outside = bool(effects.outside)
+        self._rounding = _ROUNDING_IN_16_BITS if backend.may_use_16_bits() else _ROUNDING
 
     def probe(self, values: list[Any], run: Run) -> bool | None:
         """Raise if the rows of these values affect each other's results.
@@ -148,12 +149,10 @@ class RowCheck:
     def _tried(self, run: Run, values: list[Any]) -> list[Any] | None:
         try:
             results = run(values)
-        except CancelledError:
-            raise
         except Error:
             return None  # The model does not take these values.
-        for port, result in zip(self._outputs, results, strict=True):
-            check_rows(self._purpose, port, result, values[0].shape[0])
+        for field, result in zip(self._outputs, results, strict=True):
+            check_rows(self._purpose, field, result, values[0].shape[0])
         return results
 
     def _noise(self, run: Run, values: list[Any], first: list[Any]) -> list[float]:
@@ -178,7 +177,7 @@ class RowCheck:
         rounding: float = 1e-6,
     ) -> None:
         """Raise unless these rows of the first results are at these places in the others."""
-        for port, whole, result, slack in zip(self._outputs, first, results, noise, strict=True):
+        for field, whole, result, slack in zip(self._outputs, first, results, noise, strict=True):
             before, after = _rows(whole, rows), _rows(result, places)
             if _is_real(before) and before.shape == after.shape:
                 slack += rounding * _largest(whole.data if is_sparse(whole) else whole)
@@ -189,5 +188,5 @@ class RowCheck:
             if not is_same:
                 raise InvalidArgumentError(
                     f"{self._purpose} needs a model that treats each row alone, but output "
-                    f"'{port.key}' mixes the rows of a batch; run all the rows in one plain call"
+                    f"'{field.key}' mixes the rows of a batch; run all the rows in one plain call"
                 )

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pytf.arrays import formats, shapes
-from pytf.arrays.specs import Slot
-from pytf.arrays.values import as_array
+from pytf.arrays import shapes
+from pytf.arrays.specs import ArraySpec
 from pytf.base import caller
 from pytf.base.checks import is_empty
 from pytf.base.errors import InvalidArgumentError, UnimplementedError, listed
@@ -18,66 +17,61 @@ from pytf.binding import protos
 from pytf.binding.tensors import Array
 from pytf.convert import runner
 from pytf.convert.cache import Entry
-from pytf.formats.signature import Port, port_named, tensors_of
+from pytf.formats.signature import Field, position_of, tensors_of
 from pytf.graph import effects
 from pytf.model.calculus import custom_gradients
-from pytf.model.calculus.read_only_graph import Spliced
-from pytf.model.live_signature import Subject
+from pytf.model.calculus.read_only_graph import ReadOnlyGraph
+from pytf.model.live_signature import LiveSignature
 
 
-def chosen(ports: Sequence[Port], key: Any, role: str) -> int:
+def chosen(fields: Sequence[Field], key: Any, role: str) -> int:
     """The position of the input or output to differentiate: the one named, or the only one."""
-    smooth = [k for k, port in enumerate(ports) if port.dtype.is_float and not port.parts]
+    smooth = [k for k, field in enumerate(fields) if field.dtype.is_float and not field.parts]
     if not is_empty(key):
-        position = port_named(ports, key, role)
-    elif len(smooth) == 1 or (ports and not smooth):
+        position = position_of(fields, key, role)
+    elif len(smooth) == 1 or (fields and not smooth):
         position = smooth[0] if smooth else 0
     else:
-        keys = listed(ports[k].key for k in smooth)
+        keys = listed(fields[k].key for k in smooth)
         raise InvalidArgumentError(f"choose the {role} with {option(role.title())}, from {keys}")
     if position not in smooth:
-        port = ports[position]
-        form = "sparse or ragged" if port.parts else f"of type {port.dtype.name}"
-        raise InvalidArgumentError(f"{role} '{port.key}' is {form}, so it has no gradient")
+        field = fields[position]
+        form = "sparse or ragged" if field.parts else f"of type {field.dtype.name}"
+        raise InvalidArgumentError(f"{role} '{field.key}' is {form}, so it has no gradient")
     return position
-
-
-def shaped_like(gradient: Array, value: Any, labels: str | None) -> Array:
-    return (formats.restored(gradient, labels) if labels else gradient).reshape(
-        as_array(value, "x").shape
-    )
 
 
 class Derivative:
     """The gradient of one output with respect to one input."""
 
-    def __init__(self, subject: Subject, input_position: int, output_position: int) -> None:
-        signature = subject.signature
-        self._random = [op for op in subject.effects.random if op != effects.KERAS_SEED]
+    def __init__(self, live: LiveSignature, input_position: int, output_position: int) -> None:
+        signature = live.signature
+        self.input_key = signature.inputs[input_position].key
+        self._random = [op for op in live.effects.random if op != effects.KERAS_SEED]
         self._input = len(tensors_of(signature.inputs[:input_position]))
-        self._output_port = signature.outputs[output_position]
-        source = subject.flat_inputs()[self._input]
-        result = subject.flat_outputs()[len(tensors_of(signature.outputs[:output_position]))]
-        flat = subject.flat_graph()
+        self._output = signature.outputs[output_position]
+        source = live.flat_inputs()[self._input]
+        result = live.flat_outputs()[len(tensors_of(signature.outputs[:output_position]))]
+        flat = live.flat_graph()
         if variable := effects.relaying_variable(flat, source, result):
             raise UnimplementedError(
                 f"the input reaches the output through the variable '{variable}', and TensorFlow "
                 "has no gradient for storing a value"
             )
-        custom = custom_gradients.bind(flat, subject.meta_graph)
+        custom = custom_gradients.bind(flat, live.meta_graph)
         settings = {"source": source, "result": result, "custom": custom}
         given = flat.SerializeToString(deterministic=True)
         entry = Entry("gradient", [given, json.dumps(settings)])
 
         def derive(folder: Any) -> None:
-            runner.announce(f"deriving the gradient of '{self._output_port.key}'")
+            runner.announce(f"deriving the gradient of '{self._output.key}'")
             runner.run("gradient", folder, given, **settings)
 
         derived = protos.parse("GraphDef", (entry.get(derive) / "graph.pb").read_bytes())
         ends = ["pytf.gradient:0", result]
-        spliced = Spliced(subject, flat, derived, [*ends, "pytf.weights"])
-        self._summed, self._forward = spliced.plan(ends), spliced.plan([result])
-        self._weighted, self._run = spliced.plan(ends, ["pytf.weights"]), spliced.run
+        graph = ReadOnlyGraph(live, flat, derived, [*ends, "pytf.weights"])
+        self._summed, self._forward = graph.prepare(ends), graph.prepare([result])
+        self._weighted, self._run = graph.prepare(ends, ["pytf.weights"]), graph.run
 
     def gradient(self, arrays: list[Array], weights: Any = None) -> list[Array]:
         """The gradient and the output."""
@@ -85,7 +79,7 @@ class Derivative:
             return self._run(self._summed, arrays)
         # Weights of another shape would be broadcast, or would abort TensorFlow.
         shape = shapes.Shape(self._run(self._forward, arrays)[0].shape)
-        fitted = Slot("Weights", self._output_port.dtype, shape).take(weights, or_sample=True)
+        fitted = ArraySpec("Weights", self._output.dtype, shape).fit(weights, or_sample=True)
         return self._run(self._weighted, [*arrays, fitted])
 
     def jacobian(self, arrays: list[Array]) -> Array:
@@ -118,15 +112,18 @@ class Derivative:
         return jacobian.reshape(*y.shape, *x.shape[1:])
 
     def _refuse_mixing(self, product: Any, rows: int, width: int) -> None:
-        """Any two samples differ in some bit of their index, so these probes part every pair."""
+        """Weigh the outputs of half the samples; the other half must then get no gradient.
+
+        The halves go by each bit of the index in turn, so that any two samples are apart once.
+        """
         random = np.random.default_rng(0)
         for bit in range(max(rows - 1, 0).bit_length()):
             for side in (0, 1):
                 probed = (np.arange(rows) >> bit) % 2 == side
                 weights = random.uniform(0.5, 1.5, (rows, width)) * probed[:, None]
-                leak = product(weights.astype(self._output_port.dtype.numpy))[~probed]
+                leak = product(weights.astype(self._output.dtype.numpy))[~probed]
                 if np.any(np.abs(leak) > 0):
                     raise InvalidArgumentError(
-                        f"output '{self._output_port.key}' mixes the samples of a batch, so they "
+                        f"output '{self._output.key}' mixes the samples of a batch, so they "
                         "have no Jacobians of their own; pass one sample, or use gradient"
                     )

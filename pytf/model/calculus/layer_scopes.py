@@ -1,6 +1,5 @@
 """Finding layers in a flat graph: from a converter's record, or else from the name scopes."""
 
-import graphlib
 import json
 import re
 from collections import defaultdict
@@ -25,15 +24,11 @@ _SUFFIX = re.compile(r"_\d+$")
 
 def _carrying_data(nodes: dict[str, Message], inputs: Sequence[str]) -> list[str]:
     """The nodes that the inputs' values flow through, each after those that feed it."""
-    sources = {
-        name: graphdefs.data_sources(node)
-        for name, node in nodes.items()
-        if "NextIteration" not in node.op
-    }
     reached = dict.fromkeys(map(graphdefs.node_name, inputs))
-    for name in graphlib.TopologicalSorter(sources).static_order():
-        if nodes[name].op not in _SHAPE_ONLY and any(s in reached for s in sources.get(name, ())):
-            reached[name] = None
+    for node in map(nodes.__getitem__, graphdefs.in_running_order(nodes, data_only=True)):
+        passes_on = node.op not in _SHAPE_ONLY and "NextIteration" not in node.op
+        if passes_on and any(source in reached for source in graphdefs.data_sources(node)):
+            reached[node.name] = None
     return list(reached)
 
 
@@ -46,7 +41,7 @@ def _scopes(name: str) -> Path:
 
 
 class Scopes:
-    """`paths` has each op that the inputs' values flow through, named as the author would."""
+    """The name scopes of a graph. `paths` has the author's name for each op on the inputs' way."""
 
     def __init__(self, flat: Message, inputs: Sequence[str], meta_graph: Message) -> None:
         self._nodes = graphdefs.by_name(flat)
@@ -58,7 +53,7 @@ class Scopes:
         }
         # The tensor of each layer, if a converter recorded them
         self.recorded: dict[Path, str] = {}
-        if collection := meta_graph.collection_def.get(records.COLLECTION):
+        if collection := meta_graph.collection_def.get(records.LAYERS):
             self.paths = self._from_record(named, json.loads(collection.bytes_list.value[0]))
         else:
             self.paths = _without_model(self._with_authors_names(named))

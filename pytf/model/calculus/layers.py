@@ -7,9 +7,9 @@ from pytf.base.errors import InvalidArgumentError, listed, not_found
 from pytf.binding.tensors import Array
 from pytf.graph import graphdefs
 from pytf.model.calculus.layer_scopes import Path, Scopes
-from pytf.model.calculus.read_only_graph import Spliced
-from pytf.model.live_signature import Subject
-from pytf.session.prepared_run import Plan
+from pytf.model.calculus.read_only_graph import ReadOnlyGraph
+from pytf.model.live_signature import LiveSignature
+from pytf.session.prepared_run import PreparedRun
 
 
 def _unnumbered(name: str) -> str:
@@ -17,18 +17,17 @@ def _unnumbered(name: str) -> str:
 
 
 class Layers:
-    """`listed` has the names to show. Others can be read too: whole paths, and single ops."""
+    """A model's layers. `listed` has their names; whole paths and single ops can be read too."""
 
-    def __init__(self, subject: Subject) -> None:
-        flat = subject.flat_graph()
-        scopes = Scopes(flat, subject.flat_inputs(), subject.meta_graph)
+    def __init__(self, live: LiveSignature) -> None:
+        flat = live.flat_graph()
+        scopes = Scopes(flat, live.flat_inputs(), live.meta_graph)
         self._tensors = {"/".join(path): f"{name}:0" for name, path in scopes.paths.items()}
-        self._spliced = Spliced(
-            subject, flat, flat, [*self._tensors.values(), *scopes.recorded.values()]
-        )
+        readable = [*self._tensors.values(), *scopes.recorded.values()]
+        self._graph = ReadOnlyGraph(live, flat, flat, readable)
         # The names that a shorter or unclear name could stand for
         self._meanings: dict[str, list[str]] = defaultdict(list)
-        found = self._clear_exits(scopes)
+        found = self._unambiguous_results(scopes)
         layers = scopes.recorded or found
         self._tensors |= {"/".join(path): tensor for path, tensor in (found | layers).items()}
         for path in layers:
@@ -40,31 +39,27 @@ class Layers:
             path[-1] if self._meanings[path[-1]] == ["/".join(path)] else "/".join(path)
             for path in layers
         ]
-        self._plans: dict[tuple[str, ...], Plan] = {}
+        self._prepared_runs: dict[tuple[str, ...], PreparedRun] = {}
 
-    def _clear_exits(self, scopes: Scopes) -> dict[Path, str]:
+    def _unambiguous_results(self, scopes: Scopes) -> dict[Path, str]:
         """Each scope's result, where only one of the tensors that leave it can be that."""
         exits = scopes.exits()
         clear = {}
         for scope, tensors in exits.items():
             # A mask travels beside the values that it belongs to.
-            left = [t for t in tensors if self._spliced.type_of(t).name != "bool"] or tensors
+            left = [t for t in tensors if self._graph.type_of(t).name != "bool"] or tensors
             results = [tensor for tensor in left if not scopes.is_loop_state(tensor)]
             # The state of a layer within this one may well be this one's first result.
             depths = {len(scopes.paths[graphdefs.node_name(t)]) for t in left if t not in results}
             if len(results) == 1 and depths <= {len(scope) + 1}:
                 clear[scope] = results[0]
             elif not scopes.recorded:
-                ops = [self._op_name(scopes, tensor) for tensor in tensors]
+                parts = map(graphdefs.split_name, tensors)
+                ops = [f"{'/'.join(scopes.paths[node])}:{index}" for node, index in parts]
                 self._tensors |= dict(zip(ops, tensors, strict=True))
                 for name in {"/".join(scope), scope[-1]}:
                     self._meanings[name] += ops
         return clear
-
-    @staticmethod
-    def _op_name(scopes: Scopes, tensor: str) -> str:
-        node, index = graphdefs.split_name(tensor)
-        return f"{'/'.join(scopes.paths[node])}:{index}"
 
     def _tensor(self, name: str) -> str:
         meanings = [name] if name in self._layers else self._meanings.get(name, [name])
@@ -78,6 +73,6 @@ class Layers:
         )
 
     def read(self, arrays: list[Array], names: tuple[str, ...]) -> list[Array]:
-        if names not in self._plans:
-            self._plans[names] = self._spliced.plan(list(map(self._tensor, names)))
-        return self._spliced.run(self._plans[names], arrays)
+        if names not in self._prepared_runs:
+            self._prepared_runs[names] = self._graph.prepare(list(map(self._tensor, names)))
+        return self._graph.run(self._prepared_runs[names], arrays)

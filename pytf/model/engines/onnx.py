@@ -15,7 +15,7 @@ from pytf.binding.tensors import Array, row_major
 from pytf.convert.cache import Entry
 from pytf.model.engines import safeguards
 from pytf.model.engines.base import Variants
-from pytf.model.engines.frozen_copy import Source
+from pytf.model.engines.frozen_copy import FrozenCopy
 
 _FATAL_ONLY = 4
 
@@ -35,10 +35,12 @@ def _refusal(problem: Exception) -> UnimplementedError:
 
 
 class OnnxEngine:
+    """Raises for an input that it leaves to TensorFlow."""
+
     name = "onnx"
 
     def __init__(self, file: Path, inputs: list[str], outputs: list[str], threads: int) -> None:
-        self._inputs, self._outputs = inputs, [*outputs, safeguards.IS_SAFE]
+        self._inputs, self._outputs = inputs, outputs
         options = runtime().SessionOptions()
         options.log_severity_level = _FATAL_ONLY
         options.intra_op_num_threads = threads
@@ -60,23 +62,20 @@ class OnnxEngine:
         return safeguards.checked(results)
 
 
-def variants(source: Source) -> Variants:
+def variants(copy: FrozenCopy) -> Variants:
     installation.require_extra("onnx", "it")
-    subject = source.subject
-    ports = (*subject.signature.inputs, *subject.signature.outputs)
-    if any(port.dtype is dtypes.STRING for port in ports):
+    live = copy.live
+    fields = (*live.signature.inputs, *live.signature.outputs)
+    if any(field.dtype is dtypes.STRING for field in fields):
         raise UnimplementedError("ONNX Runtime's strings cannot hold every byte")
-    inputs, outputs = subject.flat_inputs(), subject.flat_outputs()
-    folder = Entry("onnx", [source.key], ["tf2onnx"]).get(
-        lambda draft: source.convert(
-            "to_onnx",
-            draft,
-            source.safeguarded("onnx").SerializeToString(),
-            inputs=inputs,
-            outputs=[*outputs, safeguards.IS_SAFE],
-        )
-    )
-    threads = source.config.intra_op_parallelism_threads
+    inputs, outputs = live.flat_inputs(), [*live.flat_outputs(), safeguards.IS_SAFE]
+
+    def convert(folder: Path) -> None:
+        given = copy.safeguarded("onnx").SerializeToString()
+        copy.convert("to_onnx", folder, given, inputs=inputs, outputs=outputs)
+
+    folder = Entry("onnx", [copy.key], ["tf2onnx"]).get(convert)
+    threads = copy.config.intra_op_parallelism_threads
     return {
         label: functools.partial(OnnxEngine, folder / "model.onnx", inputs, outputs, count)
         for label, count in {"all threads": threads, "one thread": 1}.items()

@@ -4,6 +4,8 @@ Each pair agrees with TensorFlow on the edge values in tests/op_cases.py: as it 
 that safeguards.py gives it. A graph with any other op stays with TensorFlow.
 """
 
+from typing import Any
+
 SINGLE = ("float32",)
 REAL = (*SINGLE, "float64")
 WHOLE = ("int32", "int64")
@@ -11,8 +13,8 @@ NUMBER = REAL + WHOLE
 ANY = (*NUMBER, "uint8", "bool")
 
 
-def _table(*groups: tuple[tuple[str, ...], str]) -> dict[str, tuple[str, ...]]:
-    return {op: types for types, ops in groups for op in ops.split()}
+def _table(*groups: tuple[Any, str]) -> dict[str, Any]:
+    return {op: value for value, ops in groups for op in ops.split()}
 
 
 _BOTH = _table(
@@ -34,34 +36,24 @@ _BOTH = _table(
     ((*REAL, "bool"), "TensorListReserve TensorListSetItem TensorListStack"),
 )
 
-OPS = {
-    "onnx": _BOTH,
-    "xla": _BOTH
-    | _table(
-        (ANY, "Rank Select SelectV2"),
-        (NUMBER, "Max Mean Min Prod Sum"),
-        (REAL, "Erfc Expm1 Log Log1p Softplus Softsign"),
-    ),
-}
+_XLA_ONLY = _table(
+    (ANY, "Rank Select SelectV2"),
+    (NUMBER, "Max Mean Min Prod Sum"),
+    (REAL, "Erfc Expm1 Log Log1p Softplus Softsign"),
+)
+OPS = {"onnx": _BOTH, "xla": _BOTH | _XLA_ONLY}
 
 # ONNX Runtime adds and multiplies integers as doubles, which is exact for the sizes of arrays.
 ON_SIZES_ONLY = _table((WHOLE, "Max Min Prod Sum"))
 
 # The inputs of these ops that say where or how much. Where those depend on the model's input, an
 # engine may clamp a value that TensorFlow would refuse.
-LAYOUT_INPUTS = {
-    op: part
-    for part, ops in [
-        (slice(1, None), "ArgMax ArgMin BatchToSpaceND BroadcastTo Cumsum ExpandDims MirrorPad"),
-        (slice(1, None), "Reshape ResizeBilinear ResizeNearestNeighbor ReverseV2 Slice SplitV"),
-        (
-            slice(1, None),
-            "SpaceToBatchND StridedSlice Tile Transpose All Any Max Mean Min Prod Sum",
-        ),
-        (slice(1, 2), "OneHot Pad PadV2 TensorListGetItem TensorListSetItem"),
-        (slice(0, 1), "Conv2DBackpropInput Fill Split"),
-        (slice(0, None), "Range TensorListReserve"),
-        (slice(-1, None), "ConcatV2 GatherV2"),
-    ]
-    for op in ops.split()
-}
+LAYOUT_INPUTS = _table(
+    (slice(1, None), "ArgMax ArgMin BatchToSpaceND BroadcastTo Cumsum ExpandDims MirrorPad"),
+    (slice(1, None), "Reshape ResizeBilinear ResizeNearestNeighbor ReverseV2 Slice SplitV"),
+    (slice(1, None), "SpaceToBatchND StridedSlice Tile Transpose All Any Max Mean Min Prod Sum"),
+    (slice(1, 2), "OneHot Pad PadV2 TensorListGetItem TensorListSetItem"),
+    (slice(0, 1), "Conv2DBackpropInput Fill Split"),
+    (slice(0, None), "Range TensorListReserve"),
+    (slice(-1, None), "ConcatV2 GatherV2"),
+)

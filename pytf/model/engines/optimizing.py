@@ -1,6 +1,6 @@
-"""Choosing the fastest engine that agrees with TensorFlow, and keeping it honest afterwards."""
+"""Choosing the fastest engine that agrees with TensorFlow."""
 
-import importlib
+import contextlib
 import json
 import os
 import platform
@@ -13,17 +13,22 @@ from typing import Any
 import numpy as np
 
 from pytf.base import caller
-from pytf.base.checks import as_text
-from pytf.base.errors import CancelledError, Error, FailedPreconditionError, listed, not_found
-from pytf.base.tables import Text, table
+from pytf.base.errors import Error, FailedPreconditionError, listed, not_found
+from pytf.base.results import Text
+from pytf.base.tables import table
 from pytf.binding.tensors import Array
 from pytf.convert.cache import Entry
-from pytf.model.engines.base import Engine, Variants
-from pytf.model.engines.frozen_copy import Source
-from pytf.model.engines.tensorflow import SessionEngine
-from pytf.model.live_signature import Subject
+from pytf.model.engines import onnx, tensorflow, xla
+from pytf.model.engines.base import Engine, SessionEngine
+from pytf.model.engines.frozen_copy import FrozenCopy
+from pytf.model.live_signature import LiveSignature
 
-ENGINES = ("tensorflow", "frozen", "xla", "onnx")
+ENGINES = {
+    "tensorflow": tensorflow.live_variants,
+    "frozen": tensorflow.frozen_variants,
+    "xla": xla.variants,
+    "onnx": onnx.variants,
+}
 TOLERANCE = "1e-3 of each value plus 1e-5 of the largest"
 _TIMING_ROUNDS, _SECONDS_A_ROUND = 5, 0.04
 # Another engine must beat the best so far by this much, so that noise does not choose.
@@ -48,7 +53,7 @@ def agree(results: Sequence[Array], expected: Sequence[Array]) -> bool:
     return True
 
 
-class Guarded:
+class GuardedEngine:
     """An engine that stands in for TensorFlow only where it is known to be right.
 
     The first input of each new sample shape goes to both. Once the weights change, TensorFlow
@@ -56,25 +61,25 @@ class Guarded:
     """
 
     def __init__(
-        self, engine: Engine, source: Source, checked: Sequence[Array] | None = None
+        self, engine: Engine, copy: FrozenCopy, checked: Sequence[Array] | None = None
     ) -> None:
-        self._engine, self._revision = engine, source.revision
-        self._core, self._plan = source.subject.core, source.subject.plan
-        self._reference = SessionEngine(self._core, self._plan)
+        self._engine, self._revision = engine, copy.revision
+        self._session, self._prepared = copy.live.session, copy.live.prepared
+        self._reference = SessionEngine(self._session, self._prepared)
         self._agrees = {} if checked is None else {tuple(a.shape[1:] for a in checked): True}
 
     @property
     def name(self) -> str:
-        return self._engine.name if self._core.revision == self._revision else "tensorflow"
+        return self._engine.name if self._session.revision == self._revision else "tensorflow"
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         kind = tuple([array.shape[1:] for array in arrays])
         agrees = self._agrees.get(kind)
-        stale = self._core.revision != self._revision
+        stale = self._session.revision != self._revision
         if stale or agrees is False or not all([array.size for array in arrays]):  # noqa: C419
             return self._reference.run(arrays)
-        if self._plan.has_repeats:
-            self._plan.without_repeats(arrays)
+        if self._prepared.has_repeats:
+            self._prepared.without_repeats(arrays)
         try:
             results = self._engine.run(arrays)
         except Error:
@@ -86,37 +91,30 @@ class Guarded:
         return expected
 
 
-def _variants(name: str, source: Source) -> Variants:
-    return importlib.import_module(f"pytf.model.engines.{name}").variants(source)
-
-
-def obstacle(subject: Subject) -> str:
+def obstacle(live: LiveSignature) -> str:
     """Why the model must stay as it is, or "" if it need not."""
-    if subject.core.target:
+    if live.session.target:
         return "it runs on a server"
-    stateful = subject.effects.all
+    stateful = live.effects.all
     return f"it has state or randomness ({listed(stateful)})" if stateful else ""
 
 
-def named_engine(subject: Subject, wanted: object) -> Engine:
-    name = as_text(wanted, "Engine").lower()
+def named_engine(live: LiveSignature, name: str) -> Engine:
     if name not in ENGINES:
         raise not_found("engine", name, ENGINES)
-    if name == "tensorflow":
-        return SessionEngine(subject.core, subject.plan)
     try:
-        if reason := obstacle(subject):
+        if reason := obstacle(live):
             raise FailedPreconditionError(reason)
-        source = Source(subject)
-        return Guarded(next(iter(_variants(name, source).values()))(), source)
+        copy = FrozenCopy(live)
+        return GuardedEngine(next(iter(ENGINES[name](copy).values()))(), copy)
     except Error as error:
         raise type(error)(f"the engine '{name}' cannot run this model: {error.reason}") from None
 
 
-def _probes(subject: Subject, arrays: list[Array]) -> list[list[Array]]:
-    """The sample, then other values at other batch sizes: a sample may well be all zeros."""
+def _cases(live: LiveSignature, arrays: list[Array]) -> list[Case]:
+    """The sample, which may well be all zeros, and then other values at other batch sizes."""
     random = np.random.default_rng(0)
-    free = [bool(slot.shape) and slot.shape[0] is None for slot in subject.slots]  # type: ignore[index]
+    free = [(spec.shape or ())[:1] == (None,) for spec in live.specs]
     rows = max((len(a) for a, is_free in zip(arrays, free, strict=True) if is_free), default=0)
 
     def varied(array: Array, is_free: bool, count: int) -> Array:
@@ -129,10 +127,12 @@ def _probes(subject: Subject, arrays: list[Array]) -> list[list[Array]]:
         return (array + noise).astype(array.dtype)
 
     counts = [count for count in (1, 2, 3) if count != rows][:2] if rows else [0]
-    return [
-        arrays,
-        *([varied(a, f, count) for a, f in zip(arrays, free, strict=True)] for count in counts),
-    ]
+    cases = [(arrays, live.session.run(live.prepared, arrays))]
+    for count in counts:
+        other = [varied(array, is_free, count) for array, is_free in zip(arrays, free, strict=True)]
+        with contextlib.suppress(Error):  # The model itself may not take this input.
+            cases.append((other, live.session.run(live.prepared, other)))
+    return cases
 
 
 def _seconds(engine: Engine, arrays: list[Array]) -> float:
@@ -144,24 +144,12 @@ def _seconds(engine: Engine, arrays: list[Array]) -> float:
     return statistics.median(times)
 
 
-def _cases(subject: Subject, arrays: list[Array]) -> list[Case]:
-    """The sample and its variations, each with TensorFlow's results."""
-    reference = SessionEngine(subject.core, subject.plan)
-    cases = [(arrays, reference.run(arrays))]
-    for probe in _probes(subject, arrays)[1:]:
-        try:
-            cases.append((probe, reference.run(probe)))
-        except Error:
-            continue  # The model itself does not take this input.
-    return cases
-
-
 def _check(engine: Engine, cases: list[Case]) -> None:
     for position, (arrays, expected) in enumerate(cases):
         try:
             results = engine.run(arrays)
         except FailedPreconditionError:
-            # Leaving a variation to TensorFlow is right. Leaving the sample to it is only slower.
+            # An engine may leave a variation to TensorFlow, but is useless if it leaves the sample.
             if position:
                 continue
             raise
@@ -169,20 +157,19 @@ def _check(engine: Engine, cases: list[Case]) -> None:
             raise FailedPreconditionError("its results differ from TensorFlow's")
 
 
-def _trial(source: Source, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
+def _trial(copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
     """Try every engine. Returns the choice with its table of times, and the chosen engine."""
     arrays = cases[0][0]
     right: dict[tuple[str, str], Engine] = {}
     rejected = []
     for name in ENGINES:
         try:
-            for variant, make in _variants(name, source).items():
+            for variant, make in ENGINES[name](copy).items():
                 caller.checkpoint()
                 _check(engine := make(), cases)
                 right[name, variant] = engine
-        except CancelledError:
-            raise
         except Error as error:
+            caller.checkpoint()
             rejected.append((name, "", f"not used: {error.reason[:200]}"))
     # In rounds, so that a busy moment does not count against one engine.
     rounds = [{key: _seconds(e, arrays) for key, e in right.items()} for _ in range(_TIMING_ROUNDS)]
@@ -197,11 +184,11 @@ def _trial(source: Source, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
     return {"engine": best[0], "variant": best[1], "table": table(rows + rejected)}, right[best]
 
 
-def _chosen(entry: Entry, source: Source, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
+def _chosen(entry: Entry, copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
     fresh: list[Engine] = []
 
     def decide(folder: Path) -> None:
-        choice, engine = _trial(source, cases)
+        choice, engine = _trial(copy, cases)
         fresh.append(engine)
         (folder / "choice.json").write_text(json.dumps(choice))
 
@@ -210,22 +197,20 @@ def _chosen(entry: Entry, source: Source, cases: list[Case]) -> tuple[dict[str, 
         return choice, fresh[0]
     # The cached choice was made on another sample of this shape, so it must pass this one too.
     try:
-        _check(engine := _variants(choice["engine"], source)[choice["variant"]](), cases)
-    except CancelledError:
-        raise
+        _check(engine := ENGINES[choice["engine"]](copy)[choice["variant"]](), cases)
     except Error:
-        return _trial(source, cases)
+        return _trial(copy, cases)
     return choice, engine
 
 
-def optimize(subject: Subject, arrays: list[Array]) -> tuple[Engine, Text]:
-    source, cases = Source(subject), _cases(subject, arrays)
-    machine = [platform.node(), os.cpu_count(), source.config.intra_op_parallelism_threads]
+def optimize(live: LiveSignature, arrays: list[Array]) -> tuple[Engine, Text]:
+    copy, cases = FrozenCopy(live), _cases(live, arrays)
+    machine = [platform.node(), os.cpu_count(), copy.config.intra_op_parallelism_threads]
     facts = json.dumps([[array.shape for array in arrays], machine])
-    entry = Entry("choice", [source.key, facts], ["tf2onnx", "onnxruntime"])
-    choice, engine = _chosen(entry, source, cases)
+    entry = Entry("choice", [copy.key, facts], ["tf2onnx", "onnxruntime"])
+    choice, engine = _chosen(entry, copy, cases)
     if engine.name != "tensorflow":
-        engine = Guarded(engine, source, arrays)
+        engine = GuardedEngine(engine, copy, arrays)
     sizes = ", ".join(str(len(x[0])) for x, _ in cases) if arrays and arrays[0].ndim else "1"
     checked = f"Checked at batch sizes {sizes}, to {TOLERANCE}."
     return engine, Text(f"Engine: {engine.name}\n{choice['table']}\n{checked}")

@@ -1,38 +1,26 @@
-"""A TensorFlow session, as it was loaded."""
+"""TensorFlow's own engines: the live session, and a second one on the frozen graph."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from pytf.binding.capi import Owned
-from pytf.binding.tensors import Array
-from pytf.model.engines.base import Variants
-from pytf.session.native import SessionCore, run_options
-from pytf.session.prepared_run import Plan
-
-if TYPE_CHECKING:
-    from pytf.model.engines.frozen_copy import Source
+from pytf.graph.native import NativeGraph
+from pytf.model.engines.base import SessionEngine, Variants
+from pytf.model.engines.frozen_copy import FrozenCopy
+from pytf.session.native import NativeSession, run_options
+from pytf.session.prepared_run import PreparedRun
 
 
-class SessionEngine:
-    def __init__(
-        self,
-        core: SessionCore,
-        plan: Plan,
-        options: Owned | None = None,
-        name: str = "tensorflow",
-    ) -> None:
-        self._core, self._plan, self._options, self.name = core, plan, options, name
-
-    def run(self, arrays: Sequence[Array]) -> list[Array]:
-        return self._core.run(self._plan, arrays, self._options)
-
-
-def threadings(core: SessionCore, plan: Plan, name: str) -> Variants:
+def _threadings(session: NativeSession, prepared: PreparedRun, name: str) -> Variants:
     return {
-        "ops in turn": lambda: SessionEngine(core, plan, run_options(in_caller=True), name),
-        "ops side by side": lambda: SessionEngine(core, plan, run_options(), name),
+        "ops in turn": lambda: SessionEngine(session, prepared, run_options(in_caller=True), name),
+        "ops side by side": lambda: SessionEngine(session, prepared, run_options(), name),
     }
 
 
-def variants(source: "Source") -> Variants:
-    return threadings(source.subject.core, source.subject.plan, "tensorflow")
+def live_variants(copy: FrozenCopy) -> Variants:
+    return _threadings(copy.live.session, copy.live.prepared, "tensorflow")
+
+
+def frozen_variants(copy: FrozenCopy) -> Variants:
+    """With constant weights, TensorFlow can fold and fuse more."""
+    graph = NativeGraph()
+    graph.import_def(copy.frozen)
+    prepared = PreparedRun(graph, copy.live.flat_inputs(), copy.live.flat_outputs())
+    return _threadings(NativeSession(graph, copy.config), prepared, "frozen")

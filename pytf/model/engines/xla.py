@@ -5,38 +5,32 @@ from collections.abc import Sequence
 from pytf.base.errors import ResourceExhaustedError
 from pytf.binding.tensors import Array
 from pytf.graph import function
-from pytf.graph.native import GraphCore
+from pytf.graph.native import NativeGraph
 from pytf.model.engines import safeguards
 from pytf.model.engines.base import Variants
-from pytf.model.engines.frozen_copy import Source
-from pytf.session.native import SessionCore
-from pytf.session.prepared_run import Plan
+from pytf.model.engines.frozen_copy import FrozenCopy
+from pytf.session.native import NativeSession
+from pytf.session.prepared_run import PreparedRun
 
 # Each compilation takes seconds, and its memory is never given back.
 _MOST_SHAPES = 8
 
 
 class XlaEngine:
+    """Raises for an input that it leaves to TensorFlow."""
+
     name = "xla"
 
-    def __init__(self, source: Source) -> None:
-        graph = GraphCore()
-        graph.import_def(source.safeguarded("xla"))
-        feeds = source.subject.flat_inputs()
-        inputs = [graph.endpoint(name) for name in feeds]
-        outputs = list(map(graph.endpoint, [*source.subject.flat_outputs(), safeguards.IS_SAFE]))
-        definition = function.extract(graph, "compiled", inputs, outputs)
-        definition.holder.library.function[-1].attr["_XlaMustCompile"].b = True
-        graph.import_def(definition.holder)
-        call = graph.add_helper(
-            "StatefulPartitionedCall",
-            [inputs],
-            f={"func": {"name": definition.name}},
-            Tout={"list": {"type": [output.dtype.code for output in outputs]}},
-            _XlaMustCompile={"b": True},
+    def __init__(self, copy: FrozenCopy) -> None:
+        graph = NativeGraph()
+        graph.import_def(copy.safeguarded("xla"))
+        feeds = copy.live.flat_inputs()
+        outputs = [*copy.live.flat_outputs(), safeguards.IS_SAFE]
+        results = function.add_call(
+            graph, "StatefulPartitionedCall", [feeds], outputs, _XlaMustCompile={"b": True}
         )
-        self._plan = Plan(graph, feeds, [f"{call}:{index}" for index in range(len(outputs))])
-        self._core = SessionCore(graph, source.config)
+        self._prepared = PreparedRun(graph, feeds, results)
+        self._session = NativeSession(graph, copy.config)
         self._compiled: set[tuple[tuple[int, ...], ...]] = set()
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
@@ -44,8 +38,8 @@ class XlaEngine:
         if sizes not in self._compiled and len(self._compiled) == _MOST_SHAPES:
             raise ResourceExhaustedError(f"XLA has already compiled {_MOST_SHAPES} shapes")
         self._compiled.add(sizes)
-        return safeguards.checked(self._core.run(self._plan, arrays))
+        return safeguards.checked(self._session.run(self._prepared, arrays))
 
 
-def variants(source: Source) -> Variants:
-    return {"": lambda: XlaEngine(source)}
+def variants(copy: FrozenCopy) -> Variants:
+    return {"": lambda: XlaEngine(copy)}

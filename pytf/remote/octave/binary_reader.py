@@ -56,8 +56,8 @@ _type_length = struct.Struct("<6xi").unpack_from
 Lookup = Callable[[int], Any]
 
 
-class SendAgain(Exception):
-    """Octave must send the call in full, with ranges and the like expanded."""
+class NotExpanded(Exception):
+    """A value is in a compact form, such as a range, that only Octave can expand exactly."""
 
 
 def read(data: Any, lookup: Lookup) -> Any:
@@ -132,7 +132,7 @@ def _value(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[Any, int]:
         return _value(data, at + 4 + _int(data, at)[0], lookup, depth + 1)
     if kind in _SPARSE:
         return _sparse(data, at, *NUMERIC_CLASSES[_SPARSE[kind]])
-    raise SendAgain
+    raise NotExpanded
 
 
 def _fields(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[dict[str, Any], int]:

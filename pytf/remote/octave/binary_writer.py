@@ -1,7 +1,6 @@
-"""Python values in the format that Octave's `load` reads. Rule 2 of the array rules is here."""
+"""Python values in the format that Octave's `load` reads."""
 
 import functools
-import mmap
 import os
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +12,8 @@ from pytf.arrays.octave import octave_size
 from pytf.arrays.shapes import UNKNOWN_RANK, Shape
 from pytf.arrays.values import is_sparse
 from pytf.base.errors import ResourceExhaustedError
-from pytf.base.public import Record, Records, Unsigned, pascal_case
+from pytf.base.public import pascal_case
+from pytf.base.results import Record, Records, Unsigned
 from pytf.binding.reordering import copy_into
 from pytf.binding.tensors import Array, row_major
 from pytf.remote.octave.binary_reader import CELL_ELEMENT, MAGIC, NUMERIC_CLASSES, scalar_kind
@@ -71,7 +71,7 @@ class Writer:
     def buffers(self) -> Iterator[Any]:
         return (part if type(part) is bytes else row_major(part).data for part in self.parts)
 
-    def write_into(self, memory: mmap.mmap) -> None:
+    def write_into(self, memory: Any) -> None:
         at = 0
         for part in self.parts:
             if type(part) is bytes:

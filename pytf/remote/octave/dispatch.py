@@ -9,29 +9,30 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from numpy import ndarray
-
-import pytf
+from pytf.base import exports
 from pytf.base.checks import wrong
 from pytf.base.errors import InvalidArgumentError, NotFoundError, listed, not_found
-from pytf.base.public import Fetched, pascal_case, snake_case
+from pytf.base.public import pascal_case, snake_case
+from pytf.base.results import Fetched
 from pytf.base.tables import counted
+from pytf.remote import members
 from pytf.remote.handles import Handles
 from pytf.remote.octave.protocol import NO_OBJECT
+from pytf.remote.octave.requests import Head
 
 Parameter = inspect.Parameter
-_MADE_BY = {
+MADE_BY = {
     "TF_Callable": "TF_Session.makeCallable",
     "TF_Function": "TF_Graph.toFunction",
     "TF_Operation": "TF_Graph.op or TF_Graph.operation",
     "TF_OperationDescription": "TF_Graph.newOperation",
 }
-# A call holds no object, only its handle, so it can be kept without keeping a model in memory.
-Call = Callable[[Handles], Any]
+# A call looks its object up by the handle each time, so keeping it keeps no model in memory.
+Call = Callable[[], Any]
 
 
-class Entry:
-    """How to call one public function, or one member of a public class, with Octave's arguments."""
+class Parameters:
+    """Those of one function or method, and how Octave's arguments are dealt out to them."""
 
     def __init__(self, function: Callable[..., Any], is_method: bool) -> None:
         parameters = list(inspect.signature(function).parameters.values())[int(is_method) :]
@@ -81,55 +82,41 @@ class Entry:
 
 
 @functools.cache
-def _function(path: str) -> tuple[Callable[..., Any], Entry]:
+def _function(path: str) -> tuple[Callable[..., Any], Parameters]:
     """Such as "TFModel", "TF_Session.fromSavedModel" or "pytf.share"."""
     owner, _, member = path.removeprefix("pytf.").partition(".")
-    function = getattr(pytf, owner) if owner in pytf.__all__ else None
-    if member and not member.startswith("_"):
-        function = getattr(function, snake_case(member), None)
-    if inspect.isclass(function) and function.__name__ in _MADE_BY:
-        raise InvalidArgumentError(f"it cannot be made directly; use {_MADE_BY[function.__name__]}")
-    if not callable(function):
+    if owner in MADE_BY:
+        raise InvalidArgumentError(f"it cannot be made directly; use {MADE_BY[owner]}")
+    if (function := exports.find(owner)) is None:
         raise NotFoundError(f"pytf has no '{path[:80]}'")
+    function = members.find(function, snake_case(member)) if member else function
     if inspect.isclass(function):
-        return function, Entry(function.__init__, is_method=True)
-    return function, Entry(function, is_method=False)
+        return function, Parameters(function.__init__, is_method=True)
+    return function, Parameters(function, is_method=False)
 
 
 @functools.cache
-def _member(kind: type, path: str) -> tuple[str, Entry | None]:
-    """The Python name for "Class.member", and its entry unless it is a property."""
-    name = path.rpartition(".")[2]
-    python_name = {"call": "__call__", "disp": "__repr__"}.get(name) or snake_case(name)
-    member = None if name.startswith("_") else getattr(kind, python_name, None)
-    if member is None:
-        raise NotFoundError(f"{kind.__name__} has no '{name[:80]}'")
-    return python_name, None if isinstance(member, property) else Entry(member, is_method=True)
+def _member(kind: type, path: str) -> tuple[str, Parameters | None]:
+    """The Python name for "Class.member", and its parameters unless it is a property."""
+    name = snake_case(path.rpartition(".")[2])
+    name = {"call": "__call__", "disp": "__repr__"}.get(name, name)
+    member = members.find(kind, name)
+    return name, None if isinstance(member, property) else Parameters(member, is_method=True)
 
 
-def prepare(
-    path: str, handle: int, arguments: list[Any], handles: Handles, extras: Mapping[str, Any]
-) -> Call:
-    """A call such as "TFModel.predict", or "TFModel.predict 2" for two outputs, ready to make."""
-    path, _, count = path.partition(" ")
-    wanted = int(count) if count.isdecimal() else 1
+def prepare(head: Head, arguments: list[Any], handles: Handles, extras: Mapping[str, Any]) -> Call:
+    """The call that a request asks for, ready to make."""
+    handle, wanted = head.handle, head.outputs
+    if head.name in extras:
+        return functools.partial(extras[head.name], *arguments)
     if handle == NO_OBJECT:
-        function, entry = (extras[path], None) if path in extras else _function(path)
-        positional, options = entry.split(None, arguments) if entry else (arguments, {})
-        return lambda _: _as_outputs(function(*positional, **options), wanted)
+        function, declared = _function(head.name)
+        given, options = declared.split(None, arguments)
+        return lambda: _as_outputs(function(*given, **options), wanted)
     target = handles.get(handle)
-    # A proxy answers with the class that it stands for.
-    name, entry = _member(target.__class__, path)
-    if entry is None:
-        access = setattr if arguments else getattr
-        return lambda handles: access(handles.get(handle), name, *arguments)
-    positional, options = entry.split(target, arguments)
-
-    def call(handles: Handles) -> Any:
-        result = getattr(handles.get(handle), name)(*positional, **options)
-        return result if wanted == 1 and type(result) is ndarray else _as_outputs(result, wanted)
-
-    return call
+    name, parameters = _member(target.__class__, head.name)
+    given, options = parameters.split(target, arguments) if parameters else (arguments, {})
+    return lambda: _as_outputs(members.use(handles.get(handle), name, given, options), wanted)
 
 
 def _as_outputs(result: Any, wanted: int) -> Any:

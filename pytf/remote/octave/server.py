@@ -1,205 +1,175 @@
 """Serving one Octave: read a request, carry it out, reply.
 
-The thread that reads a request also runs it, since handing it over would cost more than a small
-model does. If it takes long, the watchdog starts a new reader, so that Octave can give up on the
-call and make another.
+The thread that reads a request also runs it, as handing it over would take longer than a
+small model does. If it takes long, a watchdog starts another thread to read, so that Octave can
+give up on the call and make a new one.
 """
 
 import contextlib
 import os
-import select
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
-from pytf.base import caller
+from pytf.base import caller, installation
 from pytf.base.errors import DataLossError, InvalidArgumentError, ResourceExhaustedError
-from pytf.base.system.channel import Spool
+from pytf.base.system.channel import Channel
 from pytf.diagnosis import doctor
 from pytf.remote.handles import Handles
 from pytf.remote.octave import binary_reader, dispatch, protocol, replies
 from pytf.remote.octave.protocol import Reply, Request
-from pytf.remote.octave.requests import Frame, Prepared, Stream
+from pytf.remote.octave.repeats import RepeatedCalls
+from pytf.remote.octave.requests import Head, Stream
 
-HEARTBEAT_SECONDS = 0.05
-_MOST_PREPARED = 64
+_HEARTBEAT_SECONDS = 0.05
 
 
-class _Reader(caller.Caller):
-    """One reader thread, and its view of Octave. Notices and progress go to Octave's terminal."""
+class _Worker(caller.Caller):
+    """One thread, with the request that it works on. It sends notices to Octave's terminal."""
 
     def __init__(self, server: "Server") -> None:
-        self._server = server
-        self.serial, self.frame = 0, Frame(Request.CANCEL, 0)
-        self.spent: list[Any] = []
-        self.prepared: dict[Frame, Prepared | None] = {}
+        self._server, self.serial, self.is_busy = server, 0, False
+        self.repeats = RepeatedCalls()
+        # Large buffers are freed only after the reply, while Octave is busy with that.
+        self.to_free: list[Any] = []
 
-    def remember(self, frame: Frame, buffer: bytearray, arguments: list[Any], call: Any) -> None:
-        """Prepare for a call that has now come twice."""
-        if len(self.prepared) > _MOST_PREPARED:
-            self.prepared.clear()
-        if frame in self.prepared:
-            with contextlib.suppress(TypeError):
-                self.prepared[frame] = Prepared(buffer, arguments, call)
-        self.prepared.setdefault(frame, None)
-
-    @property
-    def folder(self) -> str:  # type: ignore[override]
-        return self.frame.folder
-
-    @property
-    def gave_up(self) -> bool:  # type: ignore[override]
+    def has_given_up(self) -> bool:
         return self._server.awaited != self.serial
 
     def write(self, text: str) -> None:
-        if self._server.watched is None:
+        if self._server.is_hosted:
             return super().write(text)
-        notice = protocol.reply(self.serial, Reply.NOTICE, text.encode(errors="backslashreplace"))
-        self._server.send_aside(self.serial, notice)
+        self._server.send_aside(self.serial, Reply.NOTICE, text.encode(errors="backslashreplace"))
 
     def isatty(self) -> bool:
-        return super().isatty() if self._server.watched is None else self._server.watched
+        return super().isatty() if self._server.is_hosted else "PYTF_WATCHED" in os.environ
 
 
 class Server:
-    """`watched` says whether someone sees Octave's output; None, that it is this process's own."""
+    """Serves until `stop`. Unless `is_hosted`, Octave started this process, and may direct it."""
 
-    def __init__(self, spool: Spool, watched: bool | None = None) -> None:
-        self.spool, self.watched = spool, watched
-        self.handles = Handles()
-        # Functions that this link offers besides pytf's own, or in their place.
+    def __init__(self, channel: Channel, is_hosted: bool) -> None:
+        self.channel, self.is_hosted, self.handles = channel, is_hosted, Handles()
+        # Functions that this link offers besides pytf's own, or in their place
         self.extras: dict[str, Callable[..., Any]] = {"pytf.doctor": doctor.with_text}
-        # Whether this process is Octave's to move, so that a graph's relative paths follow `cd`
-        self.follows_octave = False
-        # The serial of the call that Octave waits for, or 0.
+        # The serial of the call that Octave waits for, or 0
         self.awaited = 0
-        self._stream = Stream(spool.requests)
-        self._lock = threading.Lock()
-        self._is_stopped = False
-        self._reader_is_busy = False
-        self._start_reader()
+        self._stream, self._lock, self._is_stopped = Stream(channel), threading.Lock(), False
+        self._start_worker()
         threading.Thread(target=self._watch, name="pytf-watchdog", daemon=True).start()
+
+    def greeting(self) -> tuple[bytes, ...]:
+        """What Octave needs to know to use this link."""
+        facts = installation.version(), os.getpid(), self.channel.disk, self.channel.ram
+        return tuple(os.fsencode(str(fact)) for fact in facts)
 
     def stop(self) -> None:
         with self._lock:
-            self._is_stopped = True
-            self.awaited = 0
-            os.write(self.spool.requests, protocol.REQUEST.pack(0, Request.CANCEL, 0, 0))
+            self._is_stopped, self.awaited = True, 0
+            self.channel.send_to_self(protocol.REQUEST.pack(0, Request.CANCEL, 0, 0, 0))
         self.handles.clear()
 
-    def _start_reader(self) -> None:
-        self._reader = _Reader(self)
-        threading.Thread(
-            target=self._serve, args=[self._reader], name="pytf-link", daemon=True
-        ).start()
-
-    def _watch(self) -> None:
-        seen: object = None
-        waited_for = 0
-        while not self._is_stopped:
-            time.sleep(HEARTBEAT_SECONDS)
-            with self._lock:
-                working = self._reader_is_busy and (self._reader, self._reader.serial)
-                if working and working == seen and not self._is_stopped:
-                    self._reader_is_busy = False
-                    self._start_reader()
-                seen = working
-            if (serial := self.awaited) == waited_for:
-                self.send_aside(serial, protocol.reply(serial, Reply.HEARTBEAT))
-            waited_for = serial
-
-    def send_aside(self, serial: int, frame: bytes) -> None:
-        """Send a frame that may be dropped, if Octave has stopped reading."""
+    def send_aside(self, serial: int, kind: Reply, payload: bytes = b"") -> None:
+        """Send a frame that is not the reply. It is dropped if Octave has stopped reading."""
         with self._lock:
             if serial and self.awaited == serial:
-                ready = select.poll()
-                ready.register(self.spool.replies, select.POLLOUT)
-                if ready.poll(0):
-                    os.write(self.spool.replies, frame)
+                self.channel.send_if_room(protocol.reply(serial, kind, payload))
 
-    def _serve(self, reader: _Reader) -> None:
-        caller.serve(reader)
-        next_request, spool, lock = self._stream.next, self.spool, self._lock
+    def _start_worker(self) -> None:
+        self._worker = worker = _Worker(self)
+        threading.Thread(target=self._serve, args=[worker], name="pytf-link", daemon=True).start()
+
+    def _watch(self) -> None:
+        """Act on whatever has lasted from one beat to the next."""
+        last_work: object = None
+        last_awaited = 0
         while not self._is_stopped:
-            serial, frame, saved = next_request()
-            if frame.name:
+            time.sleep(_HEARTBEAT_SECONDS)
+            with self._lock:
+                work = self._worker.is_busy and (self._worker, self._worker.serial)
+                if work and work == last_work and not self._is_stopped:
+                    self._start_worker()
+            if (awaited := self.awaited) == last_awaited:
+                self.send_aside(awaited, Reply.HEARTBEAT)
+            last_work, last_awaited = work, awaited
+
+    def _serve(self, worker: _Worker) -> None:
+        caller.serve(worker)
+        while not self._is_stopped:
+            serial, head, saved = self._stream.next()
+            if head.name:
                 self.awaited = serial
-            reader.serial, reader.frame, self._reader_is_busy = serial, frame, True
-            answer = (self._answer if frame.name else self._control)(reader, frame, saved)
-            with lock:
+            worker.serial, worker.folder, worker.is_busy = serial, head.folder, True
+            answer = self._answer(worker, head, saved) if head.name else self._obey(serial, head)
+            with self._lock:
                 if answer and self.awaited == serial:
-                    if type(answer) is not bytes:
-                        reader.spent.append(answer)
-                        answer = replies.in_shared_file(serial, answer, spool)
-                    # Before the write: after it, another reader may already have the next call.
+                    if not isinstance(answer, bytes):
+                        worker.to_free.append(answer)
+                        answer = replies.in_shared_file(serial, answer, self.channel)
+                    # Once the reply is sent, another thread may already have the next call.
                     self.awaited = 0
-                    os.write(spool.replies, answer)
+                    self.channel.send(answer)
                 elif answer and not self._is_stopped:
-                    spool.sweep(serial)
-                is_replaced = self._reader is not reader
-                if not is_replaced:
-                    self._reader_is_busy = False
-            # Large buffers are freed only now, while Octave is busy with the reply.
-            reader.spent.clear()
+                    self.channel.sweep(serial)
+                worker.is_busy, is_replaced = False, self._worker is not worker
+            worker.to_free.clear()
             if is_replaced:
                 return
-        with lock:
-            spool.close()
+        with self._lock:
+            self.channel.close()
 
-    def _control(self, reader: _Reader, frame: Frame, _: bytes) -> None:
-        if frame.kind == Request.RELEASE:
-            self.handles.release(frame.handle)
-            return
+    def _obey(self, serial: int, head: Head) -> Any:
+        """Carry out a request that is no call, and has no reply."""
+        if head.kind == Request.RELEASE:
+            return self.handles.release(head.handle)
         with self._lock:
             self.awaited = 0
-            if frame.kind == Request.SYNC:
-                os.write(self.spool.replies, protocol.sync_marker(reader.serial))
+            if head.kind == Request.SYNC:
+                self.channel.send(protocol.sync_marker(serial))
         if not self._is_stopped:
-            self.spool.sweep(reader.serial)
+            self.channel.sweep(serial)
 
-    def _answer(self, reader: _Reader, frame: Frame, saved: bytes) -> Any:
-        serial = reader.serial
-        if self.follows_octave and frame.kind != Request.REPEAT:
+    def _answer(self, worker: _Worker, head: Head, saved: bytes) -> replies.Answer | None:
+        """Decode a call, make it, and encode its result unless Octave has given up on it."""
+        if not self.is_hosted and head.kind != Request.REPEAT:
+            # The relative paths that a graph's own ops open then follow Octave's `cd`.
             with contextlib.suppress(OSError):
-                os.chdir(frame.folder)
+                os.chdir(head.folder)
         try:
-            prepared = reader.prepared.get(frame)
-            if prepared and prepared.take(saved):
-                result = prepared.call(self.handles)
-            elif call := self._decoded(reader, frame, saved):
-                result = call(self.handles)
-            else:
-                return protocol.reply(serial, Reply.SEND_ON_DISK)
-            if self.awaited == serial:
-                return replies.for_result(serial, result, self.handles, self.spool)
-            return None
-        except binary_reader.SendAgain:
-            return protocol.reply(serial, Reply.SEND_IN_FULL)
+            call = worker.repeats.find(head, saved) or self._decoded(worker, head, saved)
+            if not callable(call):
+                return protocol.reply(worker.serial, call)
+            result = call()
+            if self.awaited != worker.serial:
+                return None
+            return replies.for_result(worker.serial, result, self.handles, self.channel)
         except Exception as problem:
-            return replies.for_error(serial, problem, frame.name)
+            return replies.for_error(worker.serial, problem, head.name)
 
-    def _decoded(self, reader: _Reader, frame: Frame, saved: bytes) -> dispatch.Call | None:
-        """None if the arguments did not fit in RAM, which Octave's `save` does not report."""
-        if frame.size > protocol.MOST_REQUEST_BYTES:
-            raise ResourceExhaustedError(
-                f"a frame may hold {protocol.MOST_REQUEST_BYTES} bytes at most"
-            )
-        buffer, is_inline = bytearray(saved), frame.kind in (Request.CALL, Request.REPEAT)
-        on_disk = frame.kind == Request.CALL_FROM_DISK
+    def _decoded(self, worker: _Worker, head: Head, saved: bytes) -> dispatch.Call | Reply:
+        """The call; or, if its arguments cannot be read, how Octave should send them again."""
+        if head.size > (most := protocol.MOST_REQUEST_BYTES):
+            raise ResourceExhaustedError(f"a frame may hold {most} bytes at most")
+        data, is_in_frame = bytearray(saved), head.kind in (Request.CALL, Request.REPEAT)
+        is_on_disk = head.kind == Request.CALL_FROM_DISK
         try:
-            data = buffer if is_inline else self.spool.read_request(reader.serial, saved, on_disk)
-            reader.spent.append(data)
+            if not is_in_frame:
+                data = self.channel.take_request_file(worker.serial, saved, is_on_disk)
+                worker.to_free.append(data)
             arguments = binary_reader.read(data, self.handles.get)
+        except binary_reader.NotExpanded:
+            return Reply.SEND_EXPANDED
         except DataLossError:
-            if is_inline:
+            # Octave's `save` does not report a full folder, but leaves its file short.
+            if is_on_disk:
+                raise self.channel.no_room("the arguments") from None
+            if is_in_frame:
                 raise
-            if on_disk:
-                raise self.spool.no_room("the arguments") from None
-            return None
+            return Reply.SEND_ON_DISK
         if not isinstance(arguments, list):
             raise InvalidArgumentError("the arguments must come as a cell")
-        call = dispatch.prepare(frame.name, frame.handle, arguments, self.handles, self.extras)
-        if is_inline and frame.handle != protocol.NO_OBJECT:
-            reader.remember(frame, buffer, arguments, call)
+        call = dispatch.prepare(head, arguments, self.handles, self.extras)
+        if is_in_frame and head.handle != protocol.NO_OBJECT:
+            worker.repeats.remember(head, call, data, arguments)
         return call

@@ -1,7 +1,6 @@
 """Python values between two Python processes: MessagePack, then each array's bytes. No pickle."""
 
 import os
-import sys
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import Any
@@ -9,21 +8,21 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from pytf.arrays.octave import Cell, OctaveArray
-from pytf.arrays.shapes import Shape
-from pytf.arrays.values import as_array, is_sparse
+from pytf.arrays.octave import OctaveArray
+from pytf.arrays.values import as_array, is_frame, is_sparse
 from pytf.base.errors import DataLossError
-from pytf.base.public import Fetched, Gradient, Object, Record, Records, Unsigned
-from pytf.base.tables import Text
+from pytf.base.public import Object
+from pytf.base.results import PORTABLE
 from pytf.binding import dtypes
 
 _MOST_HEAD_BYTES = 2**31 - 1
 _TEXT = {"unicode_errors": "surrogateescape"}
-# Classes that are rebuilt from the plain value that they extend
-_SIMPLE: dict[type, type] = {
-    tuple: list, Shape: list, Fetched: list, Record: dict, Text: str, Unsigned: int,
-}  # fmt: skip
-_SIMPLE_BY_NAME = {kind.__name__: kind for kind in _SIMPLE}
+# The plain types that a portable class may extend, each with the form in which it is sent
+_BASES = {tuple: list, list: list, dict: dict, str: str, int: int}
+
+
+def _base_of(kind: type) -> Any:
+    return next(base for base in _BASES if issubclass(kind, base))
 
 
 def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
@@ -37,16 +36,11 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
         return msgpack.ExtType(0, pack(list(fields)))
 
     def special(item: Any) -> Any:
-        if type(item) in _SIMPLE:
-            return tagged(type(item).__name__, _SIMPLE[type(item)](item))
+        if PORTABLE.get(name := type(item).__name__) is type(item):
+            plain = _BASES[_base_of(type(item))](item)
+            return tagged("portable", name, plain, getattr(item, "__dict__", {}))
         if isinstance(item, Object):
             return tagged("object", refer(item))
-        if isinstance(item, Cell):
-            return tagged("cell", list(item), list(item.shape))
-        if isinstance(item, Records):
-            return tagged("records", item.fields, [list(record.values()) for record in item])
-        if isinstance(item, Gradient):
-            return tagged("gradient", *item)
         if isinstance(item, str | os.PathLike):
             return str(item)
         if isinstance(item, Mapping | set | frozenset):
@@ -58,14 +52,10 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
         if is_sparse(item):
             entries = item.tocoo()
             return tagged("sparse", entries.data, list(entries.coords), list(item.shape))
-        if "pandas" in sys.modules and isinstance(item, sys.modules["pandas"].DataFrame):
+        if is_frame(item):
             return tagged("frame", {name: item[name].to_numpy() for name in item})
         array = as_array(item, "an argument")
-        form = [
-            dtypes.from_numpy(array.dtype).code,
-            list(array.shape),
-            isinstance(array, OctaveArray),
-        ]
+        form = dtypes.from_numpy(array.dtype).code, [*array.shape], isinstance(array, OctaveArray)
         if array.dtype.hasobject:
             return tagged("strings", array.ravel().tolist(), *form)
         is_fortran = array.flags.f_contiguous
@@ -98,14 +88,12 @@ def decode(messages: list[bytes], resolve: Callable[[Any], Any]) -> Any:
         match unpack(data):
             case ["object", reference]:
                 return resolve(reference)
-            case ["cell", items, shape]:
-                cell = Cell(items)
-                cell.shape = tuple(shape)
-                return cell
-            case ["records", keys, rows]:
-                return Records(keys, rows)
-            case ["gradient", slope, output]:
-                return Gradient(slope, output)
+            case ["portable", name, plain, attributes]:
+                base = _base_of(PORTABLE[name])
+                made = base.__new__(PORTABLE[name], plain)
+                base.__init__(made, plain)
+                getattr(made, "__dict__", {}).update(attributes)
+                return made
             case ["sparse", values, coords, shape]:
                 import scipy.sparse
 
@@ -117,8 +105,6 @@ def decode(messages: list[bytes], resolve: Callable[[Any], Any]) -> Any:
             case ["array", is_fortran, code, shape, from_octave]:
                 flat = np.frombuffer(next(buffers), dtypes.from_code(code).numpy).copy()
                 array = flat.reshape(shape, order="F" if is_fortran else "C")
-            case [name, plain]:
-                return _SIMPLE_BY_NAME[name](plain)
             case _:
                 raise ValueError
         return array.view(OctaveArray) if from_octave else array

@@ -3,15 +3,14 @@
 import contextlib
 import functools
 import os
-import socket
 import weakref
 from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
-import pytf
-from pytf.base import caller, installation
+from pytf.arrays.values import as_array
+from pytf.base import caller, exports, installation
 from pytf.base.checks import as_path
 from pytf.base.errors import (
     BY_CODE,
@@ -21,8 +20,10 @@ from pytf.base.errors import (
     PermissionDeniedError,
     UnavailableError,
 )
-from pytf.base.public import Object, labelled
-from pytf.remote.sharing import codec, server
+from pytf.base.public import Object, held_by, labelled
+from pytf.base.system import processes, sockets
+from pytf.remote.sharing import codec
+from pytf.session.run_args import RunArguments
 
 CONNECT_SECONDS = 10
 
@@ -35,13 +36,13 @@ class _Owner:
     """The connections to one owner. When they close, the owner releases all that was held."""
 
     def __init__(self, address: str) -> None:
-        self.address, self._process = address, os.getpid()
+        self.address = address
         self._idle: list[Connection] = []
-        self._anchor = self._connect(0)
+        self._first = self._connect(0)
         try:
-            if not self._anchor.poll(CONNECT_SECONDS):
+            if not self._first.poll(CONNECT_SECONDS):
                 raise UnavailableError(f"the owner of '{address}' does not answer")
-            version, self._token, self.root = codec.decode(codec.receive(self._anchor), str)
+            version, self._token, self.root = codec.decode(codec.receive(self._first), str)
         except (OSError, EOFError):
             raise _gone(address) from None
         if version != installation.version():
@@ -50,30 +51,25 @@ class _Owner:
             )
 
     def _connect(self, token: int) -> Connection:
-        with socket.socket(socket.AF_UNIX) as peer:
-            try:
-                peer.connect(self.address)
-                if not server.is_same_user(peer):
-                    raise PermissionError
-                connection = Connection(peer.detach())
-                connection.send_bytes(b"%d" % token)
-            except PermissionError:
-                raise PermissionDeniedError(f"'{self.address}' is shared by another user") from None
-            except OSError:
-                raise _gone(self.address) from None
+        try:
+            connection = sockets.connect(self.address)
+            connection.send_bytes(b"%d" % token)
+        except PermissionError:
+            raise PermissionDeniedError(f"'{self.address}' is shared by another user") from None
+        except OSError:
+            raise _gone(self.address) from None
         return connection
 
     def release(self, handle: int) -> None:
-        if self._process == os.getpid():
-            with contextlib.suppress(OSError):
-                self._anchor.send_bytes(b"%d" % handle)
+        with contextlib.suppress(OSError):
+            self._first.send_bytes(b"%d" % handle)
 
     def _refer(self, target: Any) -> Any:
-        is_proxy = type(target) is Proxy
-        if is_proxy and target._owner is self:
-            return target._handle
-        if isinstance(target, pytf.TF_Tensor):
-            return target.value() if is_proxy else target._as_input()
+        """An object of this owner's goes as its handle, and any other tensor as its value."""
+        if (remote := held_by(target, _Remote)) and remote.owner is self:
+            return remote.handle
+        if target.__class__.__name__ == "TF_Tensor":
+            return as_array(target, "the tensor")
         raise InvalidArgumentError(f"this {target.__class__.__name__} belongs to another process")
 
     def call(self, handle: int, name: str, arguments: Any, options: dict[str, Any]) -> Any:
@@ -103,29 +99,39 @@ class _Owner:
         return result
 
 
-class _Lease:
-    """A handle, which is released with the last reference to this."""
+class _Remote:
+    """An object in its owner's process, which is released with the last reference to this.
+
+    As a proxy's inner object, it has those methods of inner objects that a proxy needs.
+    """
 
     def __init__(self, owner: _Owner, handle: int) -> None:
-        weakref.finalize(self, owner.release, handle)
+        self.owner, self.handle = owner, handle
+        weakref.finalize(self, processes.not_in_forks(owner.release), handle)
+
+    def count_inputs(self, *arguments: Any) -> Any:
+        return self.owner.call(self.handle, "count_inputs", arguments, {})
+
+    def run_traced(self, *arguments: Any) -> Any:
+        return self.owner.call(self.handle, "run_traced", arguments, {})
 
 
-class Proxy(Object):
+class Proxy(Object[_Remote]):
     """An object in another process. It has that object's methods and properties."""
 
     def __init__(self, owner: _Owner, handle: int, kind: str) -> None:
-        state = {"_owner": owner, "_handle": handle, "_lease": _Lease(owner, handle)}
-        self.__dict__.update(state, _kind=getattr(pytf, kind))
+        vars(self).update(_inner=_Remote(owner, handle), _kind=exports.find(kind))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return self.__dict__.get("_kind", Proxy)
+        return vars(self).get("_kind", Proxy)
 
     def _forward(self, name: str, /, *arguments: Any, **options: Any) -> Any:
-        if name == "run" and arguments and type(arguments[0]) is pytf.TF_SessionRunArgs:
-            return arguments[0]._run_on(self)
         try:
-            return self._owner.call(self._handle, name, arguments, options)
+            # A TF_SessionRunArgs of this process must get its results here.
+            if name == "run" and arguments and (here := held_by(arguments[0], RunArguments)):
+                return here.run_with(self._inner.run_traced)
+            return self._inner.owner.call(self._inner.handle, name, arguments, options)
         except Error as error:
             error.where = error.where or f"{self.__class__.__name__}.{name.strip('_')}"
             raise
@@ -133,14 +139,11 @@ class Proxy(Object):
     def __getattr__(self, name: str) -> Any:
         if self._gone and not name.endswith("_"):
             raise FailedPreconditionError(f"this attached object {self._gone}")
-        member = getattr(self.__class__, name, None)
-        if isinstance(member, property):
+        if name.startswith("_") or not hasattr(self.__class__, name):
+            raise AttributeError(f"{self.__class__.__name__} has no attribute '{name}'")
+        if isinstance(member := getattr(self.__class__, name), property):
             return self._forward(name)
-        if member and (name in server.FORWARDED or not name.startswith("_")):
-            return functools.wraps(member)(functools.partial(self._forward, name))
-        if name in ("_core", "_storage", "_definition"):
-            raise InvalidArgumentError(f"this {self.__class__.__name__} belongs to another process")
-        raise AttributeError(f"{self.__class__.__name__} has no attribute '{name}'")
+        return functools.wraps(member)(functools.partial(self._forward, name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(getattr(self.__class__, name, None), property):
@@ -158,16 +161,13 @@ class Proxy(Object):
         return dir(self.__class__)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        if self._handle != self._owner.root[0]:
+        if self._inner.handle != self._inner.owner.root[0]:
             raise TypeError("only the attached object itself can be pickled, not its parts")
-        return attach, (self._owner.address,)
-
-    def _summary(self) -> str:
-        return self._forward("__repr__")
+        return attach, (self._inner.owner.address,)
 
     def __repr__(self) -> str:
         try:
-            return f"Attached {self._summary()}"
+            return f"Attached {self._forward('__repr__')}"
         except Error:
             return "Attached object (released)"
 
