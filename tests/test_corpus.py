@@ -91,17 +91,23 @@ def differentiable(folder):
 
 def stock_function(tf, path, case):
     """The model as stock TensorFlow or Keras runs it, from and to dicts by key."""
-    if path.is_dir():
-        loaded = tf.saved_model.load(str(path), case["tags"])
-        return lambda values: loaded.signatures[case["signature"]](**values)
-    if path.suffix != ".pb":
+    if path.suffix in (".keras", ".h5"):
         keras = importlib.import_module("keras" if path.suffix == ".keras" else "tf_keras")
         model = keras.models.load_model(path, compile=False)
         return lambda values: {"output_0": model(*values.values())}
-    graph_def = tf.compat.v1.GraphDef.FromString(path.read_bytes())
+    feeds, fetches = ({key: t["tensor"] for key, t in case[side].items()} for side in SIDES)
+    feeds = {tensor: key for key, tensor in feeds.items()}
+    if not path.is_dir():
+        graph_def = tf.compat.v1.GraphDef.FromString(path.read_bytes())
+    elif len(feeds) == len(case["inputs"]):
+        loaded = tf.saved_model.load(str(path), case["tags"])
+        return lambda values: loaded.signatures[case["signature"]](**values)
+    else:
+        # TensorFlow 2 cannot load a signature that has one tensor under two keys.
+        with tf.compat.v1.Session(graph=tf.Graph()) as session:
+            graph_def = tf.compat.v1.saved_model.load(session, case["tags"], str(path)).graph_def
     whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph_def, name=""), [])
-    feeds, fetches = ({k: t["tensor"] for k, t in case[side].items()} for side in SIDES)
-    return lambda values: whole.prune(list(feeds.values()), fetches)(*values.values())
+    return lambda values: whole.prune(list(feeds), fetches)(*map(values.get, feeds.values()))
 
 
 @pytest.mark.parametrize("folder", filter(differentiable, FOLDERS), ids=lambda folder: folder.name)

@@ -5,7 +5,8 @@
 function reason = python_mismatch (python)
 
   [oldest, newest] = deal ("3.11", "3.14");
-  [~, said] = operating_system ().run ({python, "--version"});
+  os = operating_system ();
+  [~, said] = os.run ({python, "--version"});
   found = regexp (said, '^Python (\d+\.\d+)', "tokens", "once", "lineanchors");
   reason = "";
   if (isempty (found))
