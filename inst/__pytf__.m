@@ -16,7 +16,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
 
   ## OWNER is the process that may use the link, and 0 in mid-call.
   persistent link = [] owner = 0 serial = uint64 (0) in out out_name ...
-             most_inline head_length heartbeat classes call ...
+             most_inline head_length heartbeat classes call head ...
              last_name last_handle last_outputs last_size last_folder;
 
   pid = getpid ();
@@ -38,6 +38,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
     head_length = link.HEAD_LENGTH;
     heartbeat = link.Reply.HEARTBEAT;
     classes = link.MATRIX_CLASSES;
+    head = zeros (head_length, 1);
     if (ischar (handle))
       handle = link.NO_OBJECT;
     endif
@@ -87,10 +88,12 @@ function [value, varargout] = __pytf__ (name, handle, args)
              "will be open again for the next call"], name);
     endif
     ## Shortcut: waking from a read takes longer than a small call does, so
-    ## Octave stays awake for about that long.  The wait is counted in steps, not
-    ## in seconds, as a slower machine needs a longer one.
-    for step = 1:200
-    endfor
+    ## Octave stays awake for as long as the last one took.  The lines around
+    ## this loop already take about 200 of its steps.
+    if (head(6) < 100e-6)
+      for step = 200:(head(6) * link.steps_a_second)
+      endfor
+    endif
 
     [head, count] = fread (in, head_length, "double");
     if (count == head_length && head(1) == serial

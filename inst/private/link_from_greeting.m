@@ -11,6 +11,7 @@ function link = link_from_greeting (fields, child)
   link.child = child;
   link.owner = getpid ();
   link.in = link.out = -1;
+  link.steps_a_second = max (arrayfun (@(~) loop_speed (), 1:3));
   link = operating_system ().with_files (link);
   if (! strcmp (version, shim_version ()))
     stop_link (link);
@@ -23,6 +24,13 @@ function link = link_from_greeting (fields, child)
   atexit ("__pytf_stop__", false);
   atexit ("__pytf_stop__");
 
+endfunction
+
+function steps_a_second = loop_speed ()
+  started = tic ();
+  for step = 1:5000
+  endfor
+  steps_a_second = step / toc (started);
 endfunction
 
 function version = shim_version ()

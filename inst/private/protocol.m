@@ -10,8 +10,8 @@ function names = protocol ()
                         "IN_FILE", 15, "ERROR", 16, "NOTICE", 17, ...
                         "SEND_EXPANDED", 18, "SEND_ON_DISK", 19);
   names.NO_OBJECT = 1;
-  ## A reply's head is serial, kind, rows, columns, and whether it has objects.
-  names.HEAD_LENGTH = 5;
+  ## A reply's head is serial, kind, rows, columns, has objects, and seconds.
+  names.HEAD_LENGTH = 6;
   names.MATRIX_CLASSES = {"double", "*single", "uint8=>logical", "*int8", ...
                           "*int16", "*int32", "*int64", "*uint8", "*uint16", ...
                           "*uint32", "*uint64"};

@@ -101,7 +101,7 @@ def take_array(tensor: ctypes.c_void_p, dtype: DataType) -> Array:
     """As `to_array`, and the pointer is set to null."""
     api = unchecked
     try:
-        shape = tuple([api.Dim(tensor, axis) for axis in range(api.NumDims(tensor))])
+        shape = [api.Dim(tensor, axis) for axis in range(api.NumDims(tensor))]
         if 0 in shape:
             return np.empty(shape, dtype.numpy)
         data = api.TensorData(tensor)

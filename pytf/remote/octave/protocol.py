@@ -10,8 +10,10 @@ from pytf.base.system.channel import MOST_SENT_BYTES
 
 # serial, kind, handle, number of outputs wanted, size of the arguments
 REQUEST = struct.Struct("<5Q")
-# serial, kind, rows and columns of what follows, and whether the result holds objects
-REPLY = struct.Struct("<5d")
+# serial, kind, rows and columns of what follows, whether the result holds objects, and the seconds
+# that the call took
+REPLY = struct.Struct("<6d")
+_SECONDS = struct.Struct("<d")
 # The handle in a call of a function or constructor. A released object's is 0.
 NO_OBJECT = 1
 MOST_REQUEST_BYTES = 1 << 16
@@ -52,15 +54,19 @@ _MATRIX_KINDS = {np.dtype(name): kind for kind, name in enumerate(_MATRIX_TYPES,
 def reply(serial: int, kind: int, payload: bytes = b"", has_objects: bool = False) -> bytes:
     """A frame whose payload is a row of bytes."""
     payload = payload[:MOST_REPLY_BYTES]
-    return REPLY.pack(serial, kind, 1, len(payload), has_objects) + payload
+    return REPLY.pack(serial, kind, 1, len(payload), has_objects, 0) + payload
 
 
 def small_matrix(serial: int, array: np.ndarray) -> bytes | None:
     """Shortcut: a frame that holds this array, if it is a matrix that fits in one."""
     kind, size = _MATRIX_KINDS.get(array.dtype), octave_size(array.shape)
     if kind and len(size) == 2 and 0 < array.nbytes <= MOST_REPLY_BYTES:
-        return REPLY.pack(serial, kind, *size, False) + array.tobytes("F")
+        return REPLY.pack(serial, kind, *size, False, 0) + array.tobytes("F")
     return None
+
+
+def timed(frame: bytes, seconds: float) -> bytes:
+    return frame[: REPLY.size - _SECONDS.size] + _SECONDS.pack(seconds) + frame[REPLY.size :]
 
 
 def sync_marker(serial: int) -> bytes:

@@ -98,6 +98,7 @@ class Server:
         caller.serve(worker)
         while not self._is_stopped:
             serial, head, saved = self._stream.next()
+            started = time.perf_counter()
             if head.name:
                 self.awaited = serial
             worker.serial, worker.folder, worker.is_busy = serial, head.folder, True
@@ -109,7 +110,7 @@ class Server:
                         answer = replies.in_shared_file(serial, answer, self.channel)
                     # Once the reply is sent, another thread may already have the next call.
                     self.awaited = 0
-                    self.channel.send(answer)
+                    self.channel.send(protocol.timed(answer, time.perf_counter() - started))
                 elif answer and not self._is_stopped:
                     self.channel.sweep(serial)
                 worker.is_busy, is_replaced = False, self._worker is not worker
