@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Protocol
 
 from pytf.base.errors import Error, InvalidArgumentError, NotFoundError
-from pytf.formats import frozen, keras, litert, saved_model
+from pytf.formats import keras, litert, saved_model
 from pytf.formats.description import Description
 from pytf.formats.options import Options
+from pytf.formats.tf1 import frozen
 from pytf.session.restoring import LoadedModel
 
 

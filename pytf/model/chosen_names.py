@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pytf.base.checks import as_text, is_empty
 from pytf.base.errors import InvalidArgumentError, NotFoundError, listed, not_found
 from pytf.base.public import option
-from pytf.formats import frozen, ordering
+from pytf.formats import ordering
 from pytf.formats.options import Options
 from pytf.formats.signature import DEFAULT, Field, Signature, position_of, tensors_of
+from pytf.formats.tf1 import frozen
 from pytf.graph.native import NativeGraph
 
 

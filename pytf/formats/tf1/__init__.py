@@ -1,0 +1,1 @@
+"""Graphs of TensorFlow 1 that come without a signature."""
