@@ -24,7 +24,9 @@ function [value, varargout] = __pytf__ (name, handle, args)
     mlock ();
     if (strcmp (handle, "command"))
       [link, value] = link_command (link, name, args, serial);
-      owner *= any (strcmp (name, {"release", "calls made"}));
+      if (! any (strcmp (name, {"release", "calls made"})))
+        owner = 0;  # The next call must check the link again.
+      endif
       return;
     endif
     was_in_step = (owner == pid);
@@ -53,7 +55,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
   elseif (all (cellfun ("isclass", args, "cell"))
           && all (cellfun ("numel", args) == cellfun ("size", args, 2))
           && all (cellfun ("isreal", [{}, args{:}])))
-    ## Shortcut: nor do rows of them, as "run" takes.
+    ## Shortcut: nor do rows of them in cells, as "run" takes.
   else
     args = plain_value (args, name, false, 0);
   endif
@@ -90,8 +92,8 @@ function [value, varargout] = __pytf__ (name, handle, args)
     ## Shortcut: waking from a read takes longer than a small call does, so
     ## Octave stays awake for as long as the last one took.  The lines around
     ## this loop already take about 200 of its steps.
-    if (head(6) < 100e-6)
-      for step = 200:(head(6) * link.steps_a_second)
+    if ((last_seconds = head(6)) < 100e-6)
+      for step = 200:(last_seconds * link.steps_a_second)
       endfor
     endif
 

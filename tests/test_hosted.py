@@ -169,3 +169,9 @@ def test_a_new_session_takes_oct2pys_options(oc):
     assert oc.deal(np.ma.array([1.0, 2], mask=[0, 1]))[0, 1] != 2
     for dtype in (">f8", ">i8", ">c16", np.longdouble):
         assert oc.deal(np.array([2**52 + 1, 1], dtype))[0, 0] == 2**52 + 1
+
+
+def test_pytf_is_on_the_path_straight_after_a_restart():
+    with pytf.octave() as session:
+        session.restart()
+        assert session.get_pointer("TF_Graph")

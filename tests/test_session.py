@@ -1,5 +1,8 @@
+import contextlib
+import gc
 import shutil
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -182,3 +185,16 @@ assert "tensorflow" not in sys.modules and "oct2py" not in sys.modules
       for k = 1:20, assert (model.predict ([k 0 0]), single ([k+1 1 1])); end
     """)
     assert quiet.stdout + quiet.stderr == ""
+
+
+def test_an_error_keeps_no_argument_alive(session):
+    value = np.zeros((1, 2))
+    seen = weakref.ref(value)
+    gc.disable()
+    try:
+        with contextlib.suppress(pytf.InvalidArgumentError):
+            session.run(X, value, Y)
+        del value
+        assert seen() is None
+    finally:
+        gc.enable()

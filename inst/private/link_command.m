@@ -10,7 +10,7 @@ function [link, result] = link_command (link, command, argument, serial)
       send_command (link, "RELEASE", 0, argument);
     case "stop"
       stop_link (link);
-      ## A host's link can be opened again, unless ARGUMENT says that it died.
+      ## Keep a hosted link for reuse, unless ARGUMENT is true: its core died.
       if (! isempty (link) && (link.child || argument))
         link = [];
       endif

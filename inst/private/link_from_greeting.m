@@ -12,7 +12,7 @@ function link = link_from_greeting (fields, child)
   link.owner = getpid ();
   link.in = link.out = -1;
   link.steps_a_second = max (arrayfun (@(~) loop_speed (), 1:3));
-  link = operating_system ().with_files (link);
+  link = operating_system ().with_file_names (link);
   if (! strcmp (version, shim_version ()))
     stop_link (link);
     error ("pytf:failedPrecondition", ["pytf: the Octave package is ", ...

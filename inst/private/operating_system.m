@@ -11,12 +11,12 @@ function os = operating_system ()
   endif
   os = struct ("run", @run_program, "python_in", @python_in, ...
                "start_core", @start_core, "is_running", @is_running, ...
-               "end_core", @end_core, "with_files", @with_files, ...
+               "end_core", @end_core, "with_file_names", @with_file_names, ...
                "open_requests", @open_requests, "open_replies", @open_replies);
 
 endfunction
 
-## Run the program in the cell WORDS.  Its output is shown, unless it is taken.
+## Run the program in the cell WORDS.  Its output is printed, or returned second.
 function [status, varargout] = run_program (words)
   quoted = sprintf ("'%s' ", strrep (words, "'", "'\\''"){:});
   [status, varargout{1:nargout-1}] = system ([quoted, "2>&1"]);
@@ -74,7 +74,7 @@ function cause = end_core (child, pid)
 endfunction
 
 ## The link with the names of its files, and the most that a frame may hold.
-function link = with_files (link)
+function link = with_file_names (link)
   link.out_name = [link.disk, "/requests"];
   link.in_name = [link.disk, "/replies"];
   link.shared_file = [link.ram, "/reply"];

@@ -43,7 +43,8 @@ function [value, problem] = read_reply (link, call, serial, args, head)
     head = fread (link.in, link.HEAD_LENGTH, "double");
   endwhile
 
-  if (head(5))
+  has_objects = head(5);
+  if (has_objects)
     value = with_objects (value, call.name);
   endif
 

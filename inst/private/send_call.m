@@ -7,7 +7,7 @@
 function repeat_size = send_call (link, call, serial, args, body, on_disk)
 
   repeat_size = numel (body);
-  ## Shortcut: small arguments go in the frame.  Saving has added some bytes.
+  ## Shortcut: small arguments go in the frame.  "save" has added headers.
   if (repeat_size && repeat_size < link.most_inline + 3000)
     kind = link.Request.CALL;
   else

@@ -33,6 +33,11 @@ def option(name: str) -> str:
     return f"{name} ({snake_case(name)}= in Python)"
 
 
+def _from(label: str, error: Error) -> Error:
+    error.where = label
+    return error
+
+
 def labelled(function: Function, label: str = "") -> Function:
     """Make a function's errors pytf errors that start with its name."""
     label = label or f"pytf.{function.__name__}"
@@ -41,10 +46,12 @@ def labelled(function: Function, label: str = "") -> Function:
     def call(*arguments: Any, **options: Any) -> Any:
         try:
             return function(*arguments, **options)
-        except (Error, OSError, MemoryError) as problem:
-            error = as_error(problem)
+        except Error as error:
             error.where = label
-            raise error from None
+            raise
+        except (OSError, MemoryError) as problem:
+            # An error in a local variable would be in a cycle that keeps the arguments alive.
+            raise _from(label, as_error(problem)) from None
 
     return cast(Function, call)
 

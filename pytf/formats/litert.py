@@ -100,7 +100,7 @@ class LiteRtFile:
 
     @functools.cached_property
     def effects(self) -> Effects:
-        """They are read from the file itself, as the interpreter does not tell them."""
+        """The model's state and randomness, read from the file, as the interpreter tells none."""
         schema, model, graphs = self._graphs()
         names = {
             code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()

@@ -95,7 +95,7 @@ def signatures_of(meta_graph: Message, keras_metadata: bytes) -> dict[str, Signa
 
 
 def position_of(fields: Sequence[Field], name: object, role: str) -> int:
-    """The position of the port with this key or graph name."""
+    """The position of the field with this key or graph name."""
     text = as_text(name, f"the {role}'s key")
     for position, field in enumerate(fields):
         if field.key == text:

@@ -29,11 +29,13 @@ def definition_of(function: Any) -> Definition:
     """A TF_Function's definition. A name means the last function that was given that name."""
     if found := held_by(function, Definition) or latest_by_name.get(function):
         return found
-    raise not_found("function", str(function), latest_by_name)
+    if not isinstance(function, str):
+        raise InvalidArgumentError("this TF_Function belongs to another process")
+    raise not_found("function", function, latest_by_name)
 
 
 def install(graph: NativeGraph, attr_value: object) -> None:
-    """Give a graph the functions that an attribute refers to. Its own come first for a name."""
+    """Give a graph the functions that an attribute refers to. A name that it knows is left alone."""
     for function in as_list(attr_value):
         if not (isinstance(function, str) and opdefs.is_in_graph(graph.pointer, function)):
             graph.import_def(definition_of(function).holder)

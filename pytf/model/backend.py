@@ -28,9 +28,11 @@ class Backend(Protocol):
         """How many of these arguments the inputs take up."""
         return self.inputs.count_in(arguments)
 
-    def effects(self) -> Effects: ...
+    def effects(self) -> Effects:
+        """What a run does besides computing."""
 
-    def may_use_16_bits(self) -> bool: ...
+    def may_use_16_bits(self) -> bool:
+        """Whether checks of its results must allow for the rounding of 16-bit floats."""
 
     def revision(self) -> int:
         """A number that changes whenever the weights do, from the first call on."""

@@ -27,7 +27,7 @@ def _chosen(offered: dict[str, Signature], wanted: object) -> Signature:
 
 
 def _named_field(graph: NativeGraph, name: str, declared: Sequence[Field]) -> Field:
-    """The port for a graph name or a key."""
+    """The input or output with this graph name or key."""
     try:
         endpoint = graph.endpoint(name)
     except NotFoundError:
@@ -44,7 +44,7 @@ def _named_fields(
     graph: NativeGraph, names: Sequence[str], declared: Sequence[Field]
 ) -> list[Field]:
     by_key = {field.key: field for field in declared}
-    # All the keys, in an order of the user's. Some may also be the names of unrelated operations.
+    # If the names are just the keys, they only set the order, even if an op has such a name too.
     if len(names) > 1 and sorted(names) == sorted(by_key):
         return [by_key[name] for name in names]
     return [_named_field(graph, name, declared) for name in names]

@@ -26,6 +26,7 @@ def unpacked(kind: Any, files: dict[str, bytes], path: str, options: dict[str, A
     model = kind(scratch.path / path, **options)
     # Only assets are read after loading.
     if any(name.startswith("assets") for name in files):
+        # The lambda keeps `scratch` alive, which its method `remove` alone would not.
         weakref.finalize(inner_of(model), lambda: scratch.remove())
     else:
         scratch.remove()

@@ -116,7 +116,7 @@ class TF_Callable(Object[None]):
     def __init__(
         self, session: Object[NativeSession], stores: DeviceStores, options: Message, single: bool
     ) -> None:
-        # It holds the public session, so that closing that frees the model.
+        # It holds the TF_Session, not the native one, so that closing the session frees the model.
         self._session, self._single = session, single
         graph = inner_of(session).graph
         self._asked = asked = PreparedRun(graph, options.feed, options.fetch, options.target)

@@ -46,7 +46,9 @@ class TF_Session(Object[NativeSession]):
         self, graph: TF_Graph, *, threads: int | None = None, config: Any = None, target: str = ""
     ) -> None:
         if (native := held_by(graph, NativeGraph)) is None:
-            raise wrong("the graph", "a TF_Graph of this process", graph)
+            if isinstance(graph, TF_Graph):
+                raise InvalidArgumentError("this TF_Graph belongs to another process")
+            raise wrong("the graph", "a TF_Graph", graph)
         self._inner = NativeSession(native, session_config(threads, config), target)
         self._graph = graph
 

@@ -67,6 +67,7 @@ class Channel:
             self.send(frame)
 
     def send_to_self(self, frame: bytes) -> None:
+        """Write a request, to wake the thread that is reading."""
         os.write(self._requests, frame)
 
     def take_request_file(self, serial: int, ending: bytes, on_disk: bool) -> Any:
@@ -119,7 +120,7 @@ class Channel:
         )
 
     def sweep(self, last_serial: int) -> None:
-        """Delete the files that interrupted calls left."""
+        """Delete the files request-N.XXXXXX and reply-N that interrupted calls left."""
         for folder in self.folders:
             for path in Path(folder).glob("re*-*"):
                 if int(path.name.partition("-")[2].partition(".")[0]) <= last_serial:

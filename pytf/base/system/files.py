@@ -24,7 +24,7 @@ def is_own(path: Path) -> bool:
 
 @contextlib.contextmanager
 def plainly_named(folder: Path) -> Iterator[Path]:
-    """A second path to a folder, among the temporary files."""
+    """A temporary link to a folder, for when its own path has awkward characters."""
     with tempfile.TemporaryDirectory(prefix="pytf-") as parent:
         Path(parent, "folder").symlink_to(folder)
         yield Path(parent, "folder")

@@ -50,8 +50,10 @@ class Listener(socketserver.ThreadingUnixStreamServer):
         threading.Thread(target=self.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
 
     def verify_request(self, request: Any, _: object) -> bool:
-        if _is_same_user(request):
-            self._peers[request] = Connection(os.dup(request.fileno()))
+        # This runs in the one thread that accepts, which must outlast a lack of file numbers.
+        with contextlib.suppress(OSError):
+            if _is_same_user(request):
+                self._peers[request] = Connection(os.dup(request.fileno()))
         return request in self._peers
 
     def finish_request(self, request: Any, _: object) -> None:

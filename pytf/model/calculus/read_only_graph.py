@@ -14,7 +14,7 @@ from pytf.session.prepared_run import PreparedRun
 
 
 class ReadOnlyGraph:
-    """The part of `extended` that gives `ends`. `extended` is the signature's `flat`, or more.
+    """The nodes that give `ends`. `extended` is `flat` with any added nodes, such as a gradient's.
 
     It shares the live weights and tables. Each variable that it writes is a private copy instead,
     which takes the live value before every run.

@@ -1,1 +1,1 @@
-"""Ways to compute a signature, one a file, behind the interface in base.py."""
+"""Ways to compute a signature. base.py has their interface."""

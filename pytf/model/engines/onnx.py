@@ -35,7 +35,7 @@ def _refusal(problem: Exception) -> UnimplementedError:
 
 
 class OnnxEngine:
-    """Raises for an input that it leaves to TensorFlow."""
+    """Runs the converted graph. It raises if TensorFlow should take the input instead."""
 
     name = "onnx"
 

@@ -230,11 +230,11 @@ def _safeguard(engine: str, body: _Body, node: Message) -> None:
     elif engine == "onnx" and node.op.endswith("Slice") and body.depends_on_input(node.input[0]):
         _check_slice(body, node)
     elif engine == "onnx" and node.op == "Sigmoid":
-        # Its own loses all precision below 1e-7.
+        # ONNX Runtime's Sigmoid loses all precision below 1e-7.
         decay = body.add("Exp", body.add("Neg", node.input[0], T=dtype), T=dtype)
         _replace(node, "Reciprocal", body.compare(decay, "AddV2", 1, dtype))
     elif engine == "xla" and node.op in ("Maximum", "Minimum") and dtype.is_float:
-        # Its own pass on a NaN in the first operand only.
+        # XLA's Maximum and Minimum pass on a NaN in the first operand only.
         x, y = node.input[:2]
         node.input[0] = body.add("SelectV2", body.add("IsNan", y, T=dtype), y, x, T=dtype)
     elif dtype.name in op_lists.REAL and graphdefs.data_sources(node):

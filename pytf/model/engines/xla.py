@@ -17,7 +17,7 @@ _MOST_SHAPES = 8
 
 
 class XlaEngine:
-    """Raises for an input that it leaves to TensorFlow."""
+    """Runs the frozen graph with XLA. It raises if TensorFlow should take the input instead."""
 
     name = "xla"
 

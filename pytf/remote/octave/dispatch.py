@@ -32,7 +32,7 @@ Call = Callable[[], Any]
 
 
 class Parameters:
-    """Those of one function or method, and how Octave's arguments are dealt out to them."""
+    """A function's parameters, and how Octave's arguments map to them."""
 
     def __init__(self, function: Callable[..., Any], is_method: bool) -> None:
         parameters = list(inspect.signature(function).parameters.values())[int(is_method) :]
@@ -83,7 +83,7 @@ class Parameters:
 
 @functools.cache
 def _function(path: str) -> tuple[Callable[..., Any], Parameters]:
-    """Such as "TFModel", "TF_Session.fromSavedModel" or "pytf.share"."""
+    """For a name such as "TFModel", "TF_Session.fromSavedModel" or "pytf.share"."""
     owner, _, member = path.removeprefix("pytf.").partition(".")
     if owner in MADE_BY:
         raise InvalidArgumentError(f"it cannot be made directly; use {MADE_BY[owner]}")

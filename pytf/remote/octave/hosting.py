@@ -38,15 +38,15 @@ class _Link:
     """The core's end for one run of a hosted Octave. It closes when that Octave ends."""
 
     def __init__(self, octave_process: int, temporary: list[str]) -> None:
-        self.octave_process, channel = octave_process, Channel()
+        channel = Channel()
         self._remover = processes.FolderRemover([*channel.folders, *temporary])
         self.server = Server(channel, is_hosted=True)
-        # The values for the slots of the call under way
+        # The values that bypass oct2py in this call. A slot is a position in one of these lists.
         self.to_octave: list[Any] = []
         self.from_octave: list[Any] = []
         self.server.extras |= {"host.take": lambda: tuple(self.to_octave), "host.put": self._put}
         self.server.extras["pytf.reset"] = self._reset
-        threading.Thread(target=self._close_after_octave, name="pytf-host", daemon=True).start()
+        threading.Thread(target=self._close_after, args=[octave_process], daemon=True).start()
 
     def _put(self, *values: Any) -> None:
         self.from_octave = [np.array(v) if isinstance(v, np.ndarray) else v for v in values]
@@ -55,8 +55,8 @@ class _Link:
         self.server.handles.clear()
         memory.give_back_unused()
 
-    def _close_after_octave(self) -> None:
-        processes.wait_for_end(self.octave_process)
+    def _close_after(self, octave_process: int) -> None:
+        processes.wait_for_end(octave_process)
         self.server.stop()
         self.server.channel.remove()
         self._remover.dismiss()
@@ -85,9 +85,12 @@ class _Relay:
         self._feval(session, "__pytf__", ["host", "command", link.server.greeting()], nout=1)
         return link
 
+    def restart(self) -> None:
+        session = cast(Any, self._session())
+        type(session).restart(session)
+        self._link = self._connect()
+
     def __call__(self, func_name: str, func_args: Any = (), **options: Any) -> Any:
-        if not processes.is_running(self._link.octave_process):
-            self._link = self._connect()  # The session has been restarted.
         link, session = self._link, cast(Any, self._session())
         settings = session.settings
         keeps_types = self._always_keeps_types or holds_object(func_args)
@@ -125,7 +128,7 @@ class _Relay:
 
 @functools.cache
 def _oct2py() -> tuple[Any, processes.FolderRemover]:
-    """Importing oct2py starts an Octave of its own, which must leave no files either."""
+    """Importing oct2py starts an Octave. The cache keeps the remover of that one's folders alive."""
     is_first = "oct2py" not in sys.modules
     # Without a screen, Octave complains each time that oct2py asks for its version.
     with silenced():
@@ -171,5 +174,5 @@ def octave(existing: Any = None, **options: Any) -> Any:
         raise InvalidArgumentError("options are for a new session, not for an existing one")
     if "_feval" not in vars(session):
         relay = _Relay(session, existing is None, bool(options.get("convert_to_float")))
-        vars(session)["_feval"] = relay
+        vars(session).update(_feval=relay, restart=relay.restart)
     return session

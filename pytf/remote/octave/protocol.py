@@ -65,7 +65,7 @@ def small_matrix(serial: int, array: np.ndarray) -> bytes | None:
     return None
 
 
-def timed(frame: bytes, seconds: float) -> bytes:
+def with_time(frame: bytes, seconds: float) -> bytes:
     return frame[: REPLY.size - _SECONDS.size] + _SECONDS.pack(seconds) + frame[REPLY.size :]
 
 

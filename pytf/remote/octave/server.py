@@ -40,14 +40,14 @@ class _Worker(caller.Caller):
     def write(self, text: str) -> None:
         if self._server.is_hosted:
             return super().write(text)
-        self._server.send_aside(self.serial, Reply.NOTICE, text.encode(errors="backslashreplace"))
+        self._server.send_notice(self.serial, Reply.NOTICE, text.encode(errors="backslashreplace"))
 
     def isatty(self) -> bool:
         return super().isatty() if self._server.is_hosted else "PYTF_WATCHED" in os.environ
 
 
 class Server:
-    """Serves until `stop`. Unless `is_hosted`, Octave started this process, and may direct it."""
+    """Serves until `stop`. Unless `is_hosted`, this process follows Octave's `cd` and terminal."""
 
     def __init__(self, channel: Channel, is_hosted: bool) -> None:
         self.channel, self.is_hosted, self.handles = channel, is_hosted, Handles()
@@ -70,7 +70,7 @@ class Server:
             self.channel.send_to_self(protocol.REQUEST.pack(0, Request.CANCEL, 0, 0, 0))
         self.handles.clear()
 
-    def send_aside(self, serial: int, kind: Reply, payload: bytes = b"") -> None:
+    def send_notice(self, serial: int, kind: Reply, payload: bytes = b"") -> None:
         """Send a frame that is not the reply. It is dropped if Octave has stopped reading."""
         with self._lock:
             if serial and self.awaited == serial:
@@ -81,7 +81,7 @@ class Server:
         threading.Thread(target=self._serve, args=[worker], name="pytf-link", daemon=True).start()
 
     def _watch(self) -> None:
-        """Act on whatever has lasted from one beat to the next."""
+        """If a call is still running after a while, start another reader and send heartbeats."""
         last_work: object = None
         last_awaited = 0
         while not self._is_stopped:
@@ -91,7 +91,7 @@ class Server:
                 if work and work == last_work and not self._is_stopped:
                     self._start_worker()
             if (awaited := self.awaited) == last_awaited:
-                self.send_aside(awaited, Reply.HEARTBEAT)
+                self.send_notice(awaited, Reply.HEARTBEAT)
             last_work, last_awaited = work, awaited
 
     def _serve(self, worker: _Worker) -> None:
@@ -102,7 +102,7 @@ class Server:
             if head.name:
                 self.awaited = serial
             worker.serial, worker.folder, worker.is_busy = serial, head.folder, True
-            answer = self._answer(worker, head, saved) if head.name else self._obey(serial, head)
+            answer = self._answer(worker, head, saved) if head.name else self._command(serial, head)
             with self._lock:
                 if answer and self.awaited == serial:
                     if not isinstance(answer, bytes):
@@ -110,7 +110,7 @@ class Server:
                         answer = replies.in_shared_file(serial, answer, self.channel)
                     # Once the reply is sent, another thread may already have the next call.
                     self.awaited = 0
-                    self.channel.send(protocol.timed(answer, time.perf_counter() - started))
+                    self.channel.send(protocol.with_time(answer, time.perf_counter() - started))
                 elif answer and not self._is_stopped:
                     self.channel.sweep(serial)
                 worker.is_busy, is_replaced = False, self._worker is not worker
@@ -120,7 +120,7 @@ class Server:
         with self._lock:
             self.channel.close()
 
-    def _obey(self, serial: int, head: Head) -> Any:
+    def _command(self, serial: int, head: Head) -> Any:
         """Carry out a request that is no call, and has no reply."""
         if head.kind == Request.RELEASE:
             return self.handles.release(head.handle)
@@ -139,7 +139,7 @@ class Server:
                 os.chdir(head.folder)
         try:
             call = worker.repeats.find(head, saved) or self._decoded(worker, head, saved)
-            if not callable(call):
+            if isinstance(call, Reply):
                 return protocol.reply(worker.serial, call)
             result = call()
             if self.awaited != worker.serial:

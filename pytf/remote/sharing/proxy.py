@@ -38,11 +38,12 @@ class _Owner:
     def __init__(self, address: str) -> None:
         self.address = address
         self._idle: list[Connection] = []
-        self._first = self._connect(0)
+        # This one gets the token, and carries releases.
+        self._control = self._connect(0)
         try:
-            if not self._first.poll(CONNECT_SECONDS):
+            if not self._control.poll(CONNECT_SECONDS):
                 raise UnavailableError(f"the owner of '{address}' does not answer")
-            version, self._token, self.root = codec.decode(codec.receive(self._first), str)
+            version, self._token, self.root = codec.decode(codec.receive(self._control), str)
         except (OSError, EOFError):
             raise _gone(address) from None
         if version != installation.version():
@@ -62,7 +63,7 @@ class _Owner:
 
     def release(self, handle: int) -> None:
         with contextlib.suppress(OSError):
-            self._first.send_bytes(b"%d" % handle)
+            self._control.send_bytes(b"%d" % handle)
 
     def _refer(self, target: Any) -> Any:
         """An object of this owner's goes as its handle, and any other tensor as its value."""
@@ -102,7 +103,7 @@ class _Owner:
 class _Remote:
     """An object in its owner's process, which is released with the last reference to this.
 
-    As a proxy's inner object, it has those methods of inner objects that a proxy needs.
+    Its two methods stand for those of the owner's Backend and NativeSession.
     """
 
     def __init__(self, owner: _Owner, handle: int) -> None:

@@ -57,13 +57,13 @@ class _Share:
     """
 
     def __init__(self, shared: Object[Any]) -> None:
-        self._shared = [shared]
+        self._shared: Object[Any] | None = shared
         self._handles_by_token: dict[int, Handles] = {}
         self.listener = sockets.Listener(self._serve)
 
     def stop(self) -> None:
         self.listener.stop()
-        self._shared.clear()
+        self._shared = None
 
     def _serve(self, connection: Connection) -> None:
         if token := int(connection.recv_bytes(_MOST_NUMBER_BYTES)):
@@ -72,7 +72,7 @@ class _Share:
                 codec.send(connection, client.answer(codec.receive(connection)))
         handles = self._handles_by_token[token := id(connection)] = Handles()
         try:
-            greeting = [installation.version(), token, handles.hand_out(*self._shared)]
+            greeting = [installation.version(), token, handles.hand_out(self._shared)]
             codec.send(connection, codec.encode(greeting, str))
             while True:
                 handles.release(int(connection.recv_bytes(_MOST_NUMBER_BYTES)))
