@@ -4,8 +4,9 @@ classdef TFModel < TF_Object
   ## -*- texinfo -*-
   ## @deftypefn  {} {@var{model} =} TFModel (@var{path})
   ## @deftypefnx {} {@var{model} =} TFModel (@var{path}, @var{name}, @var{value}, @dots{})
-  ## The model at @var{path}: a SavedModel, or a .keras, .h5, .pb, .pbtxt or
-  ## .tflite file.  The options are:
+  ## The model at @var{path}: a SavedModel, a Keras file, a frozen graph, a
+  ## checkpoint or a .tflite file; or a folder or archive that holds one.  The
+  ## options are:
   ##
   ## @table @asis
   ## @item @code{Tags}, @code{Signature}
@@ -13,6 +14,11 @@ classdef TFModel < TF_Object
   ## "serving_default" or else the only signature.
   ## @item @code{InputNames}, @code{OutputNames}
   ## Keys or graph names to use in place of the signature's, in your own order.
+  ## @item @code{CustomObjects}
+  ## A Python file or module that defines the layers and functions that a Keras
+  ## file lacks.  A function with a Lambda layer's name replaces its code.
+  ## @item @code{WeightsFile}
+  ## The weights for an architecture in JSON, or for a checkpoint's graph.
   ## @item @code{Trusted}
   ## Allow a Keras file to do more than compute, as a Lambda layer can.
   ## @item @code{Engine}

@@ -90,7 +90,7 @@ def refused(pattern, kind=None):
 
 def convert_here(script, folder, given=b"", /, **settings):
     """What `pytf.convert.runner.run` does, without the subprocess."""
-    # This process may already know the names of a model's custom gradients, and would refuse them.
+    # Custom gradients, and the user's own code, would leave their traces in this process.
     if settings.get("custom"):
         return IN_SUBPROCESS(script, folder, given, **settings)
     (folder / "given").write_bytes(given)
@@ -109,7 +109,8 @@ def as_tflite(saved_model):
 def bare_engine(name, path, **options):
     """An engine without the check behind which `predict` would hide its wrong results."""
     options = Options(**options)
-    loaded = opening.format_of(path).open(path, options)
+    with opening.found(path, options) as (kind, model):
+        loaded = kind.open(model, options)
     signature = chosen_names.in_graph(
         loaded.session.graph, signatures_of(loaded.meta_graph, b""), options
     )

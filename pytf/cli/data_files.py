@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pytf.arrays import sparse
+from pytf.arrays import ragged, sparse
 from pytf.arrays.octave import OctaveArray
 from pytf.arrays.values import is_sparse
 from pytf.base.errors import DataLossError, InvalidArgumentError, NotFoundError, listed
@@ -38,8 +38,10 @@ def _from_mat(value: Any, is_logical: bool) -> Any:
     if value.dtype.kind == "U":
         return "".join(value) if value.size <= 1 else value
     if value.dtype.kind == "O":
-        strings = [_from_mat(item, False) for item in value.flat]
-        return np.fromiter(strings, object).reshape(value.shape).view(OctaveArray)
+        items = [_from_mat(item, False) for item in value.flat]
+        if not all(isinstance(item, str) for item in items):
+            return items
+        return np.fromiter(items, object).reshape(value.shape).view(OctaveArray)
     return (value.astype(bool) if is_logical else value).view(OctaveArray)
 
 
@@ -79,7 +81,9 @@ def as_plain_arrays(results: Results) -> dict[str, Array]:
     """Sparse and ragged outputs become one array for each part, named KEY/PART."""
     arrays: dict[str, Array] = {}
     for key, value in results.items():
-        if is_sparse(value):
+        if isinstance(value, list):
+            value = ragged.as_named_parts(value)
+        elif is_sparse(value):
             value = dict(
                 zip(sparse.PARTS, map(np.asarray, sparse.to_parts(value, key, None)), strict=True)
             )
@@ -116,6 +120,8 @@ def _write_npz(file: BinaryIO, results: Results) -> None:
 def _for_mat(value: Any) -> Any:
     if isinstance(value, dict):
         return {part: _for_mat(array) for part, array in value.items()}
+    if isinstance(value, list):
+        return np.fromiter(map(_for_mat, value), object, len(value))
     if is_sparse(value):
         return value.astype(np.result_type(value.dtype, np.float64))
     if not value.dtype.hasobject:

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -39,6 +40,10 @@ def _doctor(_: argparse.Namespace) -> int:
     return 1 if report.problems else 0
 
 
+def _names(text: str) -> list[str]:
+    return text.split(",")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="pytf", description="Inspect and run TensorFlow models.")
     parser.add_argument("--version", action="version", version=f"pytf {installation.version()}")
@@ -54,6 +59,23 @@ def _parser() -> argparse.ArgumentParser:
     for sub in (show, run):
         sub.add_argument("model", metavar="MODEL")
         sub.add_argument("--trusted", action="store_true", help="let a Keras file run its own code")
+        sub.add_argument(
+            "--custom-objects",
+            action="append",
+            metavar="FILE",
+            help="a Python file or module with the layers that a Keras file lacks",
+        )
+        sub.add_argument("--weights-file", metavar="FILE", help="the weights for an architecture")
+        sub.add_argument(
+            "--output-names",
+            type=_names,
+            default=(),
+            metavar="NAMES",
+            help="tensors to give, separated by commas",
+        )
+    run.add_argument(
+        "--input-names", type=_names, default=(), metavar="NAMES", help="tensors to feed"
+    )
     show.add_argument("--json", action="store_true", help="print JSON")
     run.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, or KEY=FILE")
     run.add_argument("-o", "--output", metavar="OUT", help="default: CSV on standard output")
@@ -80,7 +102,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     except (Error, OSError, MemoryError) as problem:
-        print(f"pytf {arguments.name}: {as_error(problem).reason}", file=sys.stderr)
+        # Messages name an option as Octave and Python spell it.
+        reason = re.sub(
+            r"\w+ \((\w+)= in Python\)",
+            lambda m: f"--{m[1]}".replace("_", "-"),
+            as_error(problem).reason,
+        )
+        print(f"pytf {arguments.name}: {reason}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -36,13 +36,16 @@ def _inputs(arguments: list[str], model: TFModel) -> dict[str, Any]:
             )
         arrays = data_files.read(path, {key: types[key] for key in waiting})
         found = _by_key(arrays, waiting)
+        found |= {name: arrays[name] for name in arrays if name.rpartition("/")[0] in waiting}
         if not found and len(arrays) != 1:
             raise InvalidArgumentError(
                 f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}"
             )
         inputs = inner_of(model).inputs
         if not found and (
-            clash := inputs.confusion([f for f in inputs.fields if f.key in waiting])
+            clash := inputs.confusion(
+                [f for f in inputs.fields if f.key in waiting and f.default is None]
+            )
         ):
             raise InvalidArgumentError(f"{clash}; name each input, as in {waiting[0]}={path}")
         values |= found or {waiting[0]: next(iter(arrays.values()))}
@@ -55,9 +58,8 @@ def main(arguments: argparse.Namespace) -> None:
     if output and not output.parent.is_dir():
         raise InvalidArgumentError(f"there is no folder '{output.parent}' for the output")
     tags = arguments.tags and arguments.tags.split(",")
-    model = TFModel(
-        arguments.model, tags=tags, signature=arguments.signature, trusted=arguments.trusted
-    )
+    names = "signature", "trusted", "custom_objects", "weights_file", "input_names", "output_names"
+    model = TFModel(arguments.model, tags=tags, **{name: vars(arguments)[name] for name in names})
     values = _inputs(arguments.inputs, model)
     results = model.predict(values, format=arguments.format, batch_size=arguments.batch_size)
     if output is None or write is None:

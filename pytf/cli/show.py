@@ -32,15 +32,21 @@ def _graph_as_lines(graph: Description) -> list[str]:
         pairs = zip(signature.rows(), signature.inputs + signature.outputs, strict=True)
         rows = [(*row[:4], " ".join(field.tensors)) for row, field in pairs]
         lines += [f"Signature {signature.name}", table(rows)]
+    lines += [f"Note: {graph.note}"] if graph.note else []
     outside = [(found["op"], ", ".join(found["when"])) for found in graph.file_and_network_ops]
     return [*lines, "Ops that touch files or the network", table(outside) or "  none"]
 
 
 def main(arguments: argparse.Namespace) -> None:
     path = as_path(arguments.model, "MODEL")
-    kind = opening.format_of(path)
-    with opening.naming(path):
-        graphs = kind.describe(path, Options(trusted=arguments.trusted))
+    options = Options(
+        trusted=arguments.trusted,
+        custom_objects=arguments.custom_objects,
+        weights_file=arguments.weights_file,
+        output_names=arguments.output_names,
+    )
+    with opening.found(path, options) as (kind, model):
+        graphs = kind.describe(model, options)
     if arguments.json:
         facts = {"path": str(path), "format": kind.NAME, "graphs": [*map(_graph_as_json, graphs)]}
         return print(json.dumps(facts, indent=2))

@@ -20,6 +20,7 @@ from pytf.base.results import Record
 _ENTRY_NAME = re.compile(r"\w+-[0-9a-f]{32}")
 # It marks a folder as pytf's, and lists its files. Its time of change is that of the last use.
 _MANIFEST = "pytf-manifest.json"
+LOG = "pytf-converter.log"
 _LOCKS = ".pytf-locks"
 _PIECE_BYTES = 1 << 22
 _USUAL_GIGABYTES = "5"
@@ -147,6 +148,7 @@ def _trim(limit: float) -> None:
 
 
 def clear() -> None:
+    (cache_folder() / LOG).unlink(missing_ok=True)
     scratch.sweep(cache_folder())
     for entry in entries():
         _remove(cache_folder() / entry.name)

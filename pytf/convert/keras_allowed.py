@@ -1,8 +1,4 @@
-"""What a Keras file may name without `Trusted`: only what is known to do nothing but compute.
-
-Left out on purpose: Lambda and the wrappers of RNN cells, which hold Python code; TFSMLayer,
-DenseFeatures and the dynamic lookups, which open files; and the wrappers of Torch and JAX.
-"""
+"""What a Keras file may name without `Trusted`: only what is known to do nothing but compute."""
 
 import re
 
@@ -41,7 +37,15 @@ CLASSES = _any_of(r"""
     Policy (Float|Quantized|QuantizedFloat8|AWQ|GPTQ|Int4)?DTypePolicy DTypePolicyMap
     AbsMaxQuantizer (Float8|Int4|Int8|Ternary)?QuantizationConfig
 
+    OldBilinearUpSampling2D
+
     __(bytes|ellipsis|keras_tensor|numpy|slice|tensor|tuple)__ TensorShape TypeSpec CompositeTensor
+""")
+
+# Keras's own, but left out on purpose: they hold Python code, open files, or wrap Torch or JAX.
+ACTIVE_CLASSES = _any_of(r"""
+    __lambda__ (Residual|Dropout|Device|TorchModule)Wrapper TFSMLayer DenseFeatures Dynamic\w+
+    (Flax|Jax)Layer ClassMethod
 """)
 
 TYPE_SPECS = _any_of("(Ragged|Sparse)?TensorSpec")
@@ -57,10 +61,21 @@ MODULES = _any_of(r"""
 # Every class and function in these is an operation on tensors.
 OPERATION_MODULES = _any_of(r"keras(\.src)?\.ops(\.(core|einops|image|linalg|math|nn|numpy))?")
 
-ACTIVATIONS = _any_of(r"""
-    [csg]?elu exp(onential)? glu (hard_|soft_|tanh_)shrink (hard_|log_|sparse_)?sigmoid linear mish
+# The user's code may offer a function of these under a name of its own.
+FUNCTION_MODULES = _any_of(r"""
+    (tf_)?keras\.src\.(activations(\.activations)?|ops\.(math|nn|numpy))
+    tensorflow\.python\.ops\.(gen_)?(math_ops|nn_ops|nn_impl)
+""")
+
+KERAS_ACTIVATIONS = _any_of(r"""
+    [csg]?elu exponential glu (hard_|soft_|tanh_)shrink (hard_|log_|sparse_)?sigmoid linear mish
     (hard_)?(silu|swish|tanh) (leaky_)?relu6? (log_)?softmax(_v2)? softplus softsign sparse_plus
-    sparsemax squareplus threshold abs cos sin square sqrt
+    sparsemax squareplus threshold
+""")
+# With those, the functions of TensorFlow that serve as activations
+ACTIVATIONS = _any_of(rf"""
+    {KERAS_ACTIVATIONS.pattern} abs a?(cos|sin|tan)h? ceil crelu erfc? exp(m1)? floor l2_normalize
+    log(1p)? neg(ative)? reciprocal round rsqrt sign square sqrt
 """)
 
 # The functions of TensorFlow that an op layer of Keras 2 may call

@@ -1,4 +1,4 @@
-"""What pytf adds to a SavedModel that it makes. Saved folders hold these names: never change them."""
+"""What pytf adds to a SavedModel. Users' saved folders hold these names, so never change them."""
 
 # Collections that list the keys of the inputs and of the outputs, in their author's order
 INPUT_ORDER, OUTPUT_ORDER = "pytf_input_order", "pytf_output_order"

@@ -1,5 +1,6 @@
 """For `pytf.doctor`: trying TensorFlow, a converter and each extra on tiny models."""
 
+import contextlib
 import tempfile
 from pathlib import Path
 
@@ -60,6 +61,10 @@ def try_all(extras: list[str]) -> tuple[list[str], list[str]]:
         try:
             runner.run("trial", Path(scratch), parts=parts)
         except Error as error:
+            with contextlib.suppress(OSError):
+                error = type(error)(
+                    runner.log_file().read_text("utf-8").strip().rpartition("\n")[2]
+                )
             purpose = "the converter, which Keras files and gradients need,"
             return devices, [_failure(purpose, error, _repair(""))]
         for part in parts:

@@ -24,6 +24,7 @@ class Description(NamedTuple):
     tags: list[str]
     signatures: list[Signature]
     file_and_network_ops: list[dict[str, Any]]
+    note: str = ""
 
 
 def _reaches_outside(node: Message) -> bool:
@@ -54,7 +55,7 @@ def _outside_ops(meta_graph: Message, signatures: list[Signature]) -> list[dict[
     ]
 
 
-def of_meta_graph(meta_graph: Message, keras_metadata: bytes = b"") -> Description:
+def of_meta_graph(meta_graph: Message, keras_metadata: bytes = b"", note: str = "") -> Description:
     signatures = list(signatures_of(meta_graph, keras_metadata).values())
     tags = list(meta_graph.meta_info_def.tags)
-    return Description(tags, signatures, _outside_ops(meta_graph, signatures))
+    return Description(tags, signatures, _outside_ops(meta_graph, signatures), note)

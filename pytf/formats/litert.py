@@ -13,10 +13,10 @@ import numpy as np
 from pytf.arrays import shapes
 from pytf.base import installation
 from pytf.base.checks import as_texts, is_empty
-from pytf.base.errors import DataLossError, Error, InvalidArgumentError, UnimplementedError
+from pytf.base.errors import DataLossError, Error, InvalidArgumentError, UnimplementedError, listed
 from pytf.binding import dtypes, library
 from pytf.binding.status import missing_op
-from pytf.formats import ordering, signature
+from pytf.formats import contents, ordering, signature
 from pytf.formats.description import Description
 from pytf.formats.options import Options
 from pytf.formats.signature import Field, Signature
@@ -31,10 +31,19 @@ _RANDOM_OPS = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL")
 Details = dict[str, Any]
 
 
+def needs_flex(ops: list[str]) -> Error:
+    return UnimplementedError(
+        f"it was converted with Select TF (Flex) ops, {listed(ops)}, which LiteRT's Python package "
+        "cannot run; ask for the SavedModel or Keras file that it was made from"
+    )
+
+
 def translated(problem: Exception) -> Error:
     text = " ".join(str(problem).split())
-    if missing := re.search(r"unresolved custom op: (\w+)|\((Flex\w+)\)", text):
-        return UnimplementedError(missing_op(missing[1] or missing[2].removeprefix("Flex")))
+    if re.search(r"Select TensorFlow op|\bFlex[A-Z]", text):
+        return needs_flex(re.findall(r"\bFlex([A-Z]\w+)", text))
+    if missing := re.search(r"unresolved custom op: (\w+)", text):
+        return UnimplementedError(missing_op(missing[1]))
     return InvalidArgumentError(text[:400])
 
 
@@ -88,7 +97,7 @@ class LiteRtFile:
                 [_field(key, side[key]) for key in ordering.natural_order(side)]
                 for side in self.details(name)
             )
-            found[name] = Signature(name, inputs, outputs, is_order_known=False)
+            found[name] = Signature(name, inputs, outputs, False, lambda: b"Ragged" in self.content)
         return found
 
     def _graphs(self) -> tuple[Any, Any, list[Any]]:
@@ -119,6 +128,16 @@ class LiteRtFile:
             random=tuple(op for op in _RANDOM_OPS if op in used),
         )
 
+    def flex_ops(self) -> list[str]:
+        """The ops that only the whole of TensorFlow can run."""
+        if b"Flex" not in self.content:
+            return []
+        model = self._graphs()[1]
+        codes = (model.OperatorCodes(k).CustomCode() for k in range(model.OperatorCodesLength()))
+        return [
+            code[4:].decode(errors="replace") for code in codes if code and code.startswith(b"Flex")
+        ]
+
     def has_inner_fused_state(self) -> bool:
         """Whether a fused recurrent op has state outside the main graph, where none is reset."""
         inner = self._graphs()[2][1:] if self.interpreter.num_subgraphs() > 1 else []
@@ -126,7 +145,11 @@ class LiteRtFile:
 
 
 def recognize(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+    return contents.head(path)[4:8] == b"TFL3"
+
+
+def models_among(files: list[Path]) -> list[Path]:
+    return list(filter(recognize, files))
 
 
 def describe(path: Path, options: Options) -> list[Description]:

@@ -1,7 +1,11 @@
 """What a user can say about how a model's file is opened."""
 
+import glob
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from pytf.base.checks import as_path
 
 
 class Options(NamedTuple):
@@ -18,3 +22,15 @@ class Options(NamedTuple):
     threads: Any = None
     config: Any = None
     target: Any = ""
+    custom_objects: Any = None
+    weights_file: Any = None
+
+
+def weights_path(options: Options, model: Path) -> Path:
+    """A relative path starts from the current folder or, if nothing is there, from the model's."""
+    path = as_path(options.weights_file, "WeightsFile")
+    is_there = any(Path(f"{path}{ending}").exists() for ending in ("", ".index"))
+    beside = model.parent / options.weights_file
+    return (
+        path if is_there or not any(beside.parent.glob(f"{glob.escape(beside.name)}*")) else beside
+    )

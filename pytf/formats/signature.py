@@ -1,9 +1,11 @@
 """A signature: a model's inputs and outputs, by key and in order."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from pytf.arrays import shapes, sparse
+from pytf.arrays import ragged, shapes, sparse
 from pytf.arrays.shapes import Shape
 from pytf.base.checks import as_text
 from pytf.base.errors import not_found
@@ -15,6 +17,11 @@ from pytf.formats import ordering
 from pytf.session.restoring import INIT_SIGNATURE
 
 DEFAULT = "serving_default"
+_SWITCHES = {
+    "keep": "1",
+    "drop": "0 if it is the share that is dropped, and 1 if it is the share that is kept",
+    "training|is_?train|phase": "false",
+}
 
 
 class Field(NamedTuple):
@@ -25,13 +32,22 @@ class Field(NamedTuple):
     dtype: DataType
     shape: Shape | None
     parts: tuple[str, ...] = ()
+    # The value of an input that is left out, as a TensorProto; or None if it must be given
+    default: Message = None
+    # Whether pytf added the input, which is then left out of listings
+    is_implied: bool = False
 
     @property
     def is_sparse(self) -> bool:
         return self.parts == sparse.PARTS
 
+    @property
+    def is_ragged(self) -> bool:
+        return bool(self.parts) and not self.is_sparse
+
     def row(self) -> tuple[str, ...]:
         form = "sparse" if self.is_sparse else "ragged" if self.parts else ""
+        form = form if self.default is None else "optional"
         return self.key, self.dtype.name, shapes.shown(self.shape), form
 
 
@@ -43,16 +59,22 @@ class Signature(NamedTuple):
     outputs: list[Field]
     # Whether the order of the inputs is their author's or the user's, and not just that of the keys
     is_order_known: bool = True
+    # Whether its file shows that it works on ragged tensors. That takes time to find out.
+    uses_ragged: Callable[[], bool] = bool
 
     def rows(self) -> list[tuple[str, ...]]:
-        roles = (("input", self.inputs), ("output", self.outputs))
+        roles = (("input", listed_ones(self.inputs)), ("output", self.outputs))
         return [(role, *field.row()) for role, fields in roles for field in fields]
+
+
+def listed_ones(fields: Iterable[Field]) -> list[Field]:
+    return [field for field in fields if not field.is_implied]
 
 
 def records_of(fields: Iterable[Field]) -> Records:
     rows = (
         (p.key, list(p.tensors) if p.parts else p.tensors[0], p.dtype.tf_name, p.shape)
-        for p in fields
+        for p in listed_ones(fields)
     )
     return Records(("key", "tensor", "type", "shape"), rows)
 
@@ -72,26 +94,40 @@ def _field(key: str, info: Message) -> Field:
     state = spec.type_state.tuple_value.values
     shape = shapes.from_proto(state[0].tensor_shape_value) if state else None
     is_sparse = spec.type_spec_class == spec.SPARSE_TENSOR_SPEC
-    ragged = ("values", *(f"row_splits_{level}" for level in range(len(components) - 1)))
     dtype = dtypes.from_code(components[int(is_sparse)].dtype)
     names = tuple(component.name for component in components)
-    return Field(key, names, dtype, shape, sparse.PARTS if is_sparse else ragged)
+    return Field(
+        key, names, dtype, shape, sparse.PARTS if is_sparse else ragged.part_names(len(names) - 1)
+    )
 
 
 def _signature(meta_graph: Message, name: str, keras_metadata: bytes) -> Signature:
     keys, is_known = ordering.of_inputs(meta_graph, name)
-    inputs = [_field(key, meta_graph.signature_def[name].inputs[key]) for key in keys]
+    definition = meta_graph.signature_def[name]
+    inputs = [
+        _field(key, definition.inputs[key])._replace(default=definition.defaults.get(key))
+        for key in keys
+    ]
     keys = ordering.of_outputs(meta_graph, name, keras_metadata)
-    outputs = [_field(key, meta_graph.signature_def[name].outputs[key]) for key in keys]
-    return Signature(name, inputs, outputs, is_known)
+    outputs = [_field(key, definition.outputs[key]) for key in keys]
+    return Signature(
+        name, inputs, outputs, is_known, lambda: b"Ragged" in meta_graph.SerializeToString()
+    )
+
+
+def names_in(meta_graph: Message) -> list[str]:
+    names = ordering.natural_order(meta_graph.signature_def)
+    return [name for name in names if name not in (INIT_SIGNATURE, "__saved_model_train_op")]
 
 
 def signatures_of(meta_graph: Message, keras_metadata: bytes) -> dict[str, Signature]:
-    return {
-        name: _signature(meta_graph, name, keras_metadata)
-        for name in ordering.natural_order(meta_graph.signature_def)
-        if name not in (INIT_SIGNATURE, "__saved_model_train_op")
-    }
+    return {name: _signature(meta_graph, name, keras_metadata) for name in names_in(meta_graph)}
+
+
+def usual_value(key: str) -> str:
+    """What an input of this name usually is at inference, if it is a switch for training; or ""."""
+    name = key.rpartition("/")[2].lower()
+    return next((text for pattern, text in _SWITCHES.items() if re.search(pattern, name)), "")
 
 
 def position_of(fields: Sequence[Field], name: object, role: str) -> int:
@@ -106,17 +142,32 @@ def position_of(fields: Sequence[Field], name: object, role: str) -> int:
     raise not_found(role, text, [field.key for field in fields])
 
 
-def with_sparse_triples(fields: Sequence[Field]) -> list[Field]:
-    """TensorFlow 2 saves a sparse input x as three plain ones: x, x_1 and x_2. Join those."""
+def _is_splits(field: Field, values: Field) -> bool:
+    is_vector = field.shape is not None and len(field.shape) == 1 and not field.parts
+    stem = re.sub(r"(_\d+)+$", "", values.key)
+    return (
+        is_vector
+        and field.dtype in (dtypes.INT64, dtypes.INT32)
+        and bool(re.fullmatch(rf"{re.escape(stem)}(_\d+)+", field.key))
+    )
+
+
+def with_parts_joined(fields: Sequence[Field], join_ragged: bool) -> list[Field]:
+    """TensorFlow saves a sparse or ragged input x as plain ones: x, x_1 and so on. Join those."""
     joined: list[Field] = []
     rest = list(fields)
     while rest:
-        three = rest[:3]
-        ranks = [None if each.shape is None or each.parts else len(each.shape) for each in three]
-        if ranks == [2, 1, 1] and three[0].dtype is three[2].dtype is dtypes.INT64:
-            tensors = tuple(tensors_of(three))
-            joined.append(Field(three[0].key, tensors, three[1].dtype, None, sparse.PARTS))
-            del rest[:3]
+        group, first = rest[:3], rest[0]
+        ranks = [None if each.shape is None or each.parts else len(each.shape) for each in group]
+        splits = list(itertools.takewhile(lambda each: _is_splits(each, rest[0]), rest[1:]))
+        if join_ragged and splits and not first.parts:
+            group, parts = [first, *splits], ragged.part_names(len(splits))
+            joined.append(Field(first.key, tuple(tensors_of(group)), first.dtype, None, parts))
+        elif ranks == [2, 1, 1] and first.dtype is group[2].dtype is dtypes.INT64:
+            joined.append(
+                Field(first.key, tuple(tensors_of(group)), group[1].dtype, None, sparse.PARTS)
+            )
         else:
-            joined.append(rest.pop(0))
+            joined += (group := [first])
+        del rest[: len(group)]
     return joined

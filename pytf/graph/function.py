@@ -35,7 +35,7 @@ def definition_of(function: Any) -> Definition:
 
 
 def install(graph: NativeGraph, attr_value: object) -> None:
-    """Give a graph the functions that an attribute refers to. A name that it knows is left alone."""
+    """Give a graph the functions that an attribute refers to. A known name is left alone."""
     for function in as_list(attr_value):
         if not (isinstance(function, str) and opdefs.is_in_graph(graph.pointer, function)):
             graph.import_def(definition_of(function).holder)

@@ -8,7 +8,7 @@ from pytf.base.public import option
 from pytf.formats import ordering
 from pytf.formats.options import Options
 from pytf.formats.signature import DEFAULT, Field, Signature, position_of, tensors_of
-from pytf.formats.tf1 import frozen
+from pytf.formats.tf1 import ends
 from pytf.graph.native import NativeGraph
 
 
@@ -58,10 +58,11 @@ def in_graph(graph: NativeGraph, offered: dict[str, Signature], options: Options
     base = Signature("", [], []) if needs_none else _chosen(offered, options.signature)
     outputs = _named_fields(graph, options.output_names, base.outputs) or base.outputs
     if options.input_names:
-        return Signature(base.name, _named_fields(graph, options.input_names, base.inputs), outputs)
+        inputs = _named_fields(graph, options.input_names, base.inputs)
+        return base._replace(inputs=inputs, outputs=outputs, is_order_known=True)
     if not needs_none:
         return base._replace(outputs=outputs)
-    found = ordering.natural_order(frozen.inputs_for(graph.graph_def(), tensors_of(outputs)))
+    found = ordering.natural_order(ends.inputs_for(graph.graph_def(), tensors_of(outputs)))
     return Signature("", _named_fields(graph, found, []), outputs, is_order_known=False)
 
 
@@ -74,4 +75,4 @@ def among_keys(offered: dict[str, Signature], options: Options) -> Signature:
         keys = listed(field.key for field in base.inputs)
         raise InvalidArgumentError(f"InputNames must name each of {keys} once")
     inputs = [base.inputs[position] for position in order] or base.inputs
-    return Signature(base.name, inputs, outputs or base.outputs, is_order_known=bool(order))
+    return base._replace(inputs=inputs, outputs=outputs or base.outputs, is_order_known=bool(order))

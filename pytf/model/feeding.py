@@ -1,20 +1,30 @@
 """From the values that a user gives a model to one array for each tensor, and back."""
 
+import functools
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytf.arrays import formats, sparse
+from pytf.arrays import formats, ragged, sparse
 from pytf.arrays.specs import ArraySpec
 from pytf.arrays.values import as_array, is_frame, is_sparse
 from pytf.base.checks import as_list, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError, listed
 from pytf.base.public import option
 from pytf.base.tables import counted
+from pytf.binding import dtypes, tensors
 from pytf.binding.tensors import Array
 from pytf.formats import ordering
-from pytf.formats.signature import Field, Signature, position_of, tensors_of, with_sparse_triples
+from pytf.formats.signature import (
+    Field,
+    Signature,
+    listed_ones,
+    position_of,
+    tensors_of,
+    usual_value,
+    with_parts_joined,
+)
 from pytf.model.engines.base import Engine
 
 
@@ -29,10 +39,16 @@ class Feed(NamedTuple):
 class Inputs:
     """Matches the values of a call to a model's inputs. `specs` has one item for each tensor."""
 
-    def __init__(self, signature: Signature, specs: list[ArraySpec]) -> None:
-        self.fields, self.specs = signature.inputs, specs
-        self._joined = with_sparse_triples(self.fields)
-        self._is_order_safe = signature.is_order_known
+    def __init__(self, signature: Signature, specs: list[ArraySpec], note: str = "") -> None:
+        """`note` says what else the model could give, which may explain its inputs."""
+        self.fields, self.specs, self.note = signature.inputs, specs, note
+        self._uses_ragged = functools.cache(signature.uses_ragged)
+        self._is_order_known = self._is_order_safe = signature.is_order_known
+        self._defaults = {
+            field.key: tensors.to_array(tensors.from_proto(field.default))
+            for field in self.fields
+            if field.default is not None
+        }
 
     def confusion(self, fields: Sequence[Field]) -> str:
         """Why a call by position could swap two of these inputs unnoticed, or "" if it cannot."""
@@ -62,14 +78,57 @@ class Inputs:
             )
         self._is_order_safe = self._is_order_safe or fields is self.fields
 
-    def _fields_for(self, values: Any) -> list[Field]:
-        if self._joined != self.fields and any(map(is_sparse, values)):
-            return self._joined
+    def _fields_for(self, values: Collection[Any]) -> list[Field]:
+        """With too few values, one sparse matrix or cell of rows may stand for several inputs."""
+        if len(values) >= len(self.fields):
+            return self.fields
+        has_rows = any(map(ragged.is_rows, values)) and self._uses_ragged()
+        if has_rows or any(map(is_sparse, values)):
+            return with_parts_joined(self.fields, has_rows)
         return self.fields
 
     def count_in(self, arguments: Sequence[Any]) -> int:
-        by_key = arguments and isinstance(arguments[0], Mapping)
-        return 1 if by_key else len(self._fields_for(arguments))
+        """How many of Octave's arguments are inputs. Names and options come after those."""
+        if arguments and isinstance(arguments[0], Mapping):
+            return 1
+        fields = self._fields_for(arguments[: len(self.fields) - 1])
+        count = sum(field.default is None for field in fields)
+        for field in [field for field in fields if field.default is not None]:
+            # Options come in pairs, so a string that is left over is an input.
+            is_text = count >= len(arguments) or isinstance(arguments[count], str | list)
+            is_left_over = field.dtype is dtypes.STRING and (len(arguments) - count) % 2
+            count += bool(is_left_over or not is_text)
+        return count
+
+    def _wrong_inputs(self, problem: str, wanted: Sequence[Field]) -> InvalidArgumentError:
+        """Switches such as keep_prob are never guessed, but their usual value is worth saying."""
+        usual = [(field.key, usual_value(field.key)) for field in wanted if not field.shape]
+        hints = [f"for inference, '{key}' is usually {value}" for key, value in usual if value]
+        return InvalidArgumentError("; ".join(filter(None, [problem, *hints, self.note])))
+
+    def _by_position(self, fields: list[Field], given: Sequence[Any]) -> dict[str, Any]:
+        """Optional inputs are left out from the last, or all at once if their order is unknown."""
+        optional = [field for field in fields if field.default is not None]
+        left_out = len(fields) - len(given)
+        if left_out in (range(len(optional) + 1) if self._is_order_known else (0, len(optional))):
+            fields = (
+                [f for f in fields if f not in optional[len(optional) - left_out :]]
+                if left_out
+                else fields
+            )
+            self._check_order(fields)
+            return dict(zip((field.key for field in fields), given, strict=True))
+        required = [field for field in fields if field.default is None]
+        more = (
+            f" and optionally {listed(f.key for f in shown)}"
+            if (shown := listed_ones(optional))
+            else ""
+        )
+        raise self._wrong_inputs(
+            f"the model takes {counted(len(required), 'input')} "
+            f"({listed(field.key for field in required)}){more}, not {len(given)}",
+            required,
+        )
 
     def is_by_key(self, given: Sequence[Any]) -> bool:
         if len(given) != 1:
@@ -86,21 +145,24 @@ class Inputs:
             if is_frame(named):
                 named = {field.key: named[field.key] for field in self.fields if field.key in named}
             fields = self._fields_for(named.values())
-            values = _in_order(fields, named)
+            values = _by_key(fields, named)
         else:
-            fields, values = self._fields_for(given), list(given)
-            if len(values) == len(fields):
-                self._check_order(fields)
-        if len(values) != len(fields):
-            raise InvalidArgumentError(
-                f"the model takes {counted(len(fields), 'input')} "
-                f"({listed(field.key for field in fields)}), not {len(values)}"
-            )
+            fields = self._fields_for(given)
+            values = self._by_position(fields, given)
+        if missing := [f for f in fields if f.key not in values and f.default is None]:
+            keys = listed(field.key for field in missing)
+            raise self._wrong_inputs(f"no value is given for the input {keys}", missing)
         specs = iter(self.specs)
         feeds = []
-        for field, value, labels in zip(fields, values, _labels_for(fields, format), strict=True):
+        for field, labels in zip(fields, _labels_for(fields, format), strict=True):
             own = list(itertools.islice(specs, len(field.tensors)))
-            if labels:
+            value = values[field.key] if field.key in values else self._defaults[field.key]
+            # One string of labels for all inputs is not meant for a switch.
+            if (
+                labels
+                and field.key in values
+                and not (field.shape == () and isinstance(format, str))
+            ):
                 value = formats.arranged(as_array(value, own[0].what), labels, own[0].what)
             feeds.append(Feed(field, own, value))
         return feeds
@@ -122,6 +184,9 @@ def _labels_for(fields: Sequence[Field], format: Any) -> list[Any]:
         labels = [by_position.get(position) for position in range(len(fields))]
     else:
         labels = as_list(format) if isinstance(format, list | tuple) else [format] * len(fields)
+        if len(labels) == sum(field.default is None for field in fields):
+            rest = iter(labels)
+            labels = [next(rest) if field.default is None else None for field in fields]
     if len(labels) != len(fields) or not all(isinstance(x, str) or is_empty(x) for x in labels):
         raise wrong(
             "Format", "labels such as 'SSCB', or a list of them with one for each input", format
@@ -129,18 +194,19 @@ def _labels_for(fields: Sequence[Field], format: Any) -> list[Any]:
     return [None if is_empty(each) else each for each in labels]
 
 
-def _in_order(fields: list[Field], named: Mapping[str, Any]) -> list[Any]:
-    values: dict[int, Any] = {}
-    keys = {field.key: position for position, field in enumerate(fields)}
+def _by_key(fields: list[Field], named: Mapping[str, Any]) -> dict[str, Any]:
+    """A name may also be a tensor's, or KEY/PART for a part of a sparse or ragged input."""
+    values: dict[str, Any] = {}
+    parts = {field.key: field.parts for field in fields}
     for name, value in named.items():
         key, _, part = str(name).rpartition("/")
-        if name not in keys and key in keys and part in fields[keys[key]].parts:
-            values.setdefault(keys[key], {})[part] = value
+        if name not in parts and part in parts.get(key, ()):
+            values.setdefault(key, {})[part] = value
         else:
-            values[keys[name] if name in keys else position_of(fields, name, "input")] = value
-    if missing := [field.key for position, field in enumerate(fields) if position not in values]:
-        raise InvalidArgumentError(f"no value is given for the input {listed(missing)}")
-    return [values[position] for position in range(len(fields))]
+            values[name if name in parts else fields[position_of(fields, name, "input")].key] = (
+                value
+            )
+    return values
 
 
 def to_arrays(feeds: Sequence[Feed]) -> list[Array]:
@@ -149,9 +215,7 @@ def to_arrays(feeds: Sequence[Feed]) -> list[Array]:
         if field.is_sparse:
             parts = sparse.to_parts(value, f"input '{field.key}'", field.shape)
         elif field.parts:
-            if not isinstance(value, Mapping) or set(value) != set(field.parts):
-                raise wrong(f"input '{field.key}'", f"a struct of {listed(field.parts)}", value)
-            parts = [value[part] for part in field.parts]
+            parts = ragged.to_parts(value, f"input '{field.key}'", specs[0], len(specs) - 1)
         else:
             arrays.append(specs[0].fit(value, or_sample=True))
             continue
@@ -168,5 +232,5 @@ def run(engine: Engine, feeds: Sequence[Feed], fields: Sequence[Field]) -> list[
         if field.is_sparse:
             results.append(sparse.from_parts(*own))
         else:
-            results.append(dict(zip(field.parts, own, strict=True)) if field.parts else own[0])
+            results.append(ragged.from_parts(own[0], own[1:]) if field.parts else own[0])
     return results

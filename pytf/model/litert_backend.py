@@ -14,7 +14,7 @@ from pytf.arrays.values import as_array
 from pytf.base.errors import InvalidArgumentError, UnimplementedError
 from pytf.binding import dtypes, library
 from pytf.binding.tensors import Array, row_major
-from pytf.formats.litert import Details, LiteRtFile, translated
+from pytf.formats.litert import Details, LiteRtFile, needs_flex, translated
 from pytf.formats.options import Options
 from pytf.formats.signature import Signature
 from pytf.graph.effects import Effects
@@ -59,6 +59,9 @@ class LiteRtEngine:
     name = "litert"
 
     def __init__(self, file: LiteRtFile, chosen: Signature) -> None:
+        # With several signatures, the chosen one may not need them.
+        if len(file.signature_names) < 2 and (ops := file.flex_ops()):
+            raise needs_flex(ops)
         self.file = file
         inputs, outputs = file.details(chosen.name)
         self._inputs = [inputs[field.key] for field in chosen.inputs]

@@ -10,17 +10,19 @@ from pytf.base.checks import as_flag, as_integer, as_path, as_texts, is_empty
 from pytf.base.errors import InvalidArgumentError
 from pytf.base.public import Object, inner_of, option, options_start, wrapped
 from pytf.base.results import Fetched, Gradient, Record
+from pytf.base.scratch import Scratch
 from pytf.base.tables import table
 from pytf.binding.tensors import Array
-from pytf.formats import opening
+from pytf.formats import live_objects, opening
 from pytf.formats.litert import LiteRtFile
 from pytf.formats.options import Options
-from pytf.formats.signature import records_of, tensors_of
+from pytf.formats.signature import listed_ones, records_of, tensors_of
 from pytf.model import feeding, pickling
 from pytf.model.backend import Backend
 from pytf.model.batches.chunks import Chunker
 from pytf.model.litert_backend import LiteRtBackend
 from pytf.model.tensorflow_backend import TensorFlowBackend
+from pytf.session.native import session_config
 from pytf.session.session import TF_Session
 
 _MOST_ROWS_SHOWN = 24
@@ -39,21 +41,25 @@ def _inputs(model: "TFModel", arguments: list[Any]) -> int:
 
 
 def _backend(path: Path, options: Options) -> Backend:
-    kind = opening.format_of(path)
-    with opening.naming(path):
-        opened = kind.open(path, options)
+    with opening.found(path, options) as (kind, model):
+        opened = kind.open(model, options)
         if isinstance(opened, LiteRtFile):
             return LiteRtBackend(opened, options)
     return TensorFlowBackend(opened, options)
 
 
 class TFModel(Object[Backend]):
-    """The model at `path`: a SavedModel, or a .keras, .h5, .pb, .pbtxt or .tflite file.
+    """The model at `path`: a SavedModel, a Keras file, a frozen graph, a checkpoint or a .tflite
+    file; or a folder or archive that holds one. `path` may also be a Keras model or a tf.function
+    itself, whose weights are then copied.
 
     - `tags` and `signature` choose within a SavedModel. The defaults are "serve", and
       "serving_default" or else the only signature.
     - `input_names` and `output_names` are keys or graph names to use in place of the signature's,
       and set their order.
+    - `custom_objects` is a Python file or module that defines the layers and functions that a
+      Keras file lacks. A function with a Lambda layer's name replaces that layer's code.
+    - `weights_file` names the weights for an architecture in JSON, or for a checkpoint's graph.
     - `trusted` allows a Keras file to do more than compute, as a Lambda layer can.
     - `engine` is "tensorflow", "frozen", "xla" or "onnx"; `optimize` finds the fastest.
     - `max_batch_size` merges concurrent `predict` calls into batches of up to that many rows,
@@ -78,6 +84,8 @@ class TFModel(Object[Backend]):
         signature: str | None = None,
         input_names: Any = (),
         output_names: Any = (),
+        custom_objects: Any = None,
+        weights_file: Any = None,
         trusted: bool = False,
         engine: str | None = None,
         max_batch_size: int | None = None,
@@ -86,14 +94,26 @@ class TFModel(Object[Backend]):
         config: Any = None,
         target: str = "",
     ) -> None:
-        self._path = as_path(path, "the model's path")
         inputs, outputs = as_texts(input_names, "InputNames"), as_texts(output_names, "OutputNames")
         self._names = {"input_names": inputs, "output_names": outputs}
         options = Options(
             tags, signature, inputs, outputs, as_flag(trusted, "Trusted"), engine, max_batch_size,
-            batch_timeout, threads, config, target,
+            batch_timeout, threads, config, target, custom_objects, weights_file,
         )  # fmt: skip
-        self._inner = _backend(self._path, options)
+        # Bad options must not be blamed on the file.
+        session_config(threads, config)
+        if live_objects.recognize(path):
+            with Scratch() as folder:
+                self._inner = _backend(
+                    live_objects.saved(path, folder), options._replace(trusted=True)
+                )
+            self._path, self._name = (
+                "",
+                str(getattr(path, "name", None) or getattr(path, "__name__", "function")),
+            )
+        else:
+            found = as_path(path, "the model's path")
+            self._inner, self._path, self._name = _backend(found, options), str(found), found.name
         self._chunker = Chunker(self._inner)
         # Shortcut: with one plain input and one plain output, `predict` has nothing to match.
         sides = self._inner.signature.inputs, self._inner.signature.outputs
@@ -102,8 +122,8 @@ class TFModel(Object[Backend]):
 
     @property
     def directory(self) -> str:
-        """The absolute path that the model was opened from."""
-        return str(self._path)
+        """The absolute path that the model was opened from, or "" if it came from no file."""
+        return self._path
 
     @property
     def tags(self) -> list[str]:
@@ -135,7 +155,8 @@ class TFModel(Object[Backend]):
     @property
     def input_names(self) -> list[str]:
         """The inputs' names in the graph."""
-        return [name.removesuffix(":0") for name in tensors_of(self._inner.signature.inputs)]
+        tensors = tensors_of(listed_ones(self._inner.signature.inputs))
+        return [name.removesuffix(":0") for name in tensors]
 
     @property
     def output_names(self) -> list[str]:
@@ -180,6 +201,8 @@ class TFModel(Object[Backend]):
         if backend.inputs.is_by_key(inputs):
             return {field.key: result for field, result in zip(outputs, results, strict=True)}
         return results[0] if len(results) == 1 else tuple(results)
+
+    __call__ = predict
 
     @options_start(_inputs)
     def optimize(self, *inputs: Any, format: Any = None) -> str:
@@ -286,5 +309,6 @@ class TFModel(Object[Backend]):
         signature = self._inner.signature
         rows = signature.rows()
         rest = f"\n  and {more} more" if (more := len(rows) - _MOST_ROWS_SHOWN) > 0 else ""
-        head = f"'{self._path.name}', signature '{signature.name}', engine {self.engine}"
-        return f"{head}\n{table(rows[:_MOST_ROWS_SHOWN])}{rest}"
+        head = f"'{self._name}', signature '{signature.name}', engine {self.engine}"
+        note = f"\n  other {note}" if (note := self._inner.inputs.note) else ""
+        return f"{head}\n{table(rows[:_MOST_ROWS_SHOWN])}{rest}{note}"

@@ -29,7 +29,7 @@ def write(live: LiveSignature, side_files: SideFiles, folder: Path) -> None:
     (folder / "saved_model.pb").write_bytes(model.SerializeToString())
     (folder / "variables").mkdir()
     if (saver := meta_graph.saver_def).save_tensor_name:
-        with restoring.checkpoint_prefix(folder) as prefix:
+        with restoring.plain_prefix(folder / restoring.WEIGHTS) as prefix:
             feeds = {saver.filename_tensor_name: prefix}
             restoring.run_targets(live.session, feeds, [saver.save_tensor_name])
     side_files.write(folder)

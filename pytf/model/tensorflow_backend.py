@@ -12,7 +12,7 @@ from pytf.formats import signature
 from pytf.formats.options import Options
 from pytf.formats.side_files import SideFiles
 from pytf.graph.effects import Effects
-from pytf.model import chosen_names, saving
+from pytf.model import chosen_names, optional_inputs, saving
 from pytf.model.backend import Backend
 from pytf.model.batches.merging import MergingEngine
 from pytf.model.calculus.derivatives import Derivative, chosen
@@ -33,11 +33,13 @@ class TensorFlowBackend(Backend):
     def __init__(self, loaded: LoadedModel, options: Options) -> None:
         self._options, self._side_files = options, SideFiles(loaded.folder)
         offered = signature.signatures_of(loaded.meta_graph, self._side_files.keras_metadata)
-        self.signature = chosen_names.in_graph(loaded.session.graph, offered, options)
+        graph, graph_def = loaded.session.graph, loaded.meta_graph.graph_def
+        chosen = chosen_names.in_graph(graph, offered, options)
+        self.signature = optional_inputs.with_defaults(graph, graph_def, chosen, options)
         self.signature_names = list(offered)
         self.tags = list(loaded.meta_graph.meta_info_def.tags)
         self._live = LiveSignature(loaded.session, self.signature, loaded.meta_graph)
-        self.inputs = Inputs(self.signature, self._live.specs)
+        self.inputs = Inputs(self.signature, self._live.specs, loaded.note)
         self.reference = SessionEngine(loaded.session, self._live.prepared)
         self.engine = self._first_engine(options)
         self._derivatives: dict[tuple[int, int], Derivative] = {}

@@ -11,25 +11,32 @@ from pytf.base.errors import DataLossError, Error, NotFoundError, listed
 from pytf.base.system import files
 from pytf.binding import protos
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs
+from pytf.graph import graphdefs, savers
 from pytf.graph.native import NativeGraph
 from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun
 
 FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
+WEIGHTS = "variables/variables"
 INIT_SIGNATURE = "__saved_model_init_op"
 
 
 class LoadedModel(NamedTuple):
-    """A model in a session. `folder` has its assets and weights, if it has a folder."""
+    """A model in a session. `folder` has its assets, if any. `note` is for its summary."""
 
     session: NativeSession
     folder: Path | None
     meta_graph: Message
+    note: str = ""
 
 
-def _model_file(folder: Path) -> Path | None:
-    return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
+def file_in(folder: Path, or_in_version: bool = True) -> Path | None:
+    """The saved_model file in a folder, or in the highest of its numbered folders."""
+    if own := next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None):
+        return own
+    numbered = [each for each in folder.glob("[0-9]*") if each.name.isdecimal() and or_in_version]
+    numbered.sort(key=lambda each: -int(each.name))
+    return next(filter(None, (file_in(each, or_in_version=False) for each in numbered)), None)
 
 
 def locate(path: Path) -> Path:
@@ -40,15 +47,15 @@ def locate(path: Path) -> Path:
         if path.name in FILE_NAMES:
             return path
         raise NotFoundError(f"'{path}' is no SavedModel; TFModel opens other kinds of model file")
-    if found := _model_file(path):
+    if found := file_in(path):
         return found
-    inside = {
-        entry.name: found for entry in sorted(path.iterdir()) if (found := _model_file(entry))
-    }
-    if versions := [name for name in inside if name.isdecimal()]:
-        return inside[max(versions, key=int)]
-    hint = f"these folders in it are models: {listed(inside)}" if inside else ""
-    hint = hint or f"it holds {listed(sorted(entry.name for entry in path.iterdir()), 8)}"
+    names = sorted(each.name for each in path.iterdir())
+    inside = [name for name in names if file_in(path / name)]
+    hint = (
+        f"these folders in it are models: {listed(inside)}"
+        if inside
+        else f"it holds {listed(names, 8)}"
+    )
     raise NotFoundError(f"'{path}' is no SavedModel, as it has no saved_model.pb; {hint}")
 
 
@@ -62,10 +69,13 @@ def read(file: Path) -> list[Message]:
 
 def select(meta_graphs: list[Message], tags: Any) -> Message:
     """The MetaGraphDef with exactly these tags."""
-    wanted = set(as_texts(tags, "a tag") or ["serve"])
-    for meta_graph in meta_graphs:
-        if set(meta_graph.meta_info_def.tags) == wanted:
-            return meta_graph
+    given = set(as_texts(tags, "a tag"))
+    wanted = given or {"serve"}
+    # A module of TF Hub for TensorFlow 1 has no tag on its graph for inference.
+    for tag_set in (wanted, given):
+        for meta_graph in meta_graphs:
+            if set(meta_graph.meta_info_def.tags) == tag_set:
+                return meta_graph
     offered = " or ".join(f"{{{listed(m.meta_info_def.tags)}}}" for m in meta_graphs)
     raise NotFoundError(f"no graph has the tags {{{listed(sorted(wanted))}}}; use {offered}")
 
@@ -106,13 +116,13 @@ def init_ops(meta_graph: Message) -> list[str]:
 
 
 @contextlib.contextmanager
-def checkpoint_prefix(folder: Path) -> Iterator[str]:
-    """The prefix of a model's checkpoint, in a form that TensorFlow will not read as a pattern."""
-    if not re.search(r"[*?\[\\]", str(folder)):
-        yield str(folder / "variables" / "variables")
+def plain_prefix(prefix: Path) -> Iterator[str]:
+    """A checkpoint's prefix, in a form that TensorFlow will not read as a pattern."""
+    if not re.search(r"[*?\[\\]", str(prefix)):
+        yield str(prefix)
         return
-    with files.plainly_named(folder / "variables") as variables:
-        yield str(variables / "variables")
+    with files.plainly_named(prefix.parent) as folder:
+        yield str(folder / prefix.name)
 
 
 def run_targets(session: NativeSession, feeds: dict[str, str], targets: list[str]) -> None:
@@ -120,42 +130,45 @@ def run_targets(session: NativeSession, feeds: dict[str, str], targets: list[str
     session.run(prepared, prepared.fit(list(feeds.values())))
 
 
-def load(path: Path, tags: Any, config: Message, target: Any = "") -> LoadedModel:
+def load(file: Path, meta_graph: Message, config: Message, target: Any) -> LoadedModel:
     """Do what TensorFlow's loader does, with the chance to repair the graph first."""
-    file = locate(path)
-    meta_graph = select(read(file), tags)
-    graph = NativeGraph()
+    graph, weights = NativeGraph(), file.parent / WEIGHTS
     graph.leftover_variables = _join_twin_variables(meta_graph)
+    has_weights = Path(f"{weights}.index").exists()
+    if has_weights and not meta_graph.saver_def.restore_op_name:
+        # TF Hub's modules for TensorFlow 1 leave it to their loader to add these ops.
+        saver = savers.add_saver(meta_graph.graph_def, None)
+        meta_graph.MergeFrom(protos.new("MetaGraphDef", saver_def=saver))
     graph.import_def(meta_graph.graph_def)
-    return start(graph, meta_graph, file.parent, config, target)
+    needed = (
+        []
+        if has_weights
+        else graphdefs.needed_for(meta_graph.graph_def, [meta_graph.saver_def.restore_op_name])
+    )
+    if any(node.op in graphdefs.VARIABLE_OPS for node in needed):
+        raise NotFoundError(f"the model's weights are missing: there is no '{weights}.index'")
+    return start(graph, meta_graph, config, target, file.parent, weights if has_weights else None)
 
 
 def start(
-    graph: NativeGraph, meta_graph: Message, folder: Path | None, config: Message, target: Any
+    graph: NativeGraph,
+    meta_graph: Message,
+    config: Message,
+    target: Any,
+    folder: Path | None = None,
+    weights: Path | None = None,
 ) -> LoadedModel:
     """A session on an imported graph, with its weights restored and its tables filled."""
-    session = NativeSession(graph, config, target)
+    session, saver = NativeSession(graph, config, target), meta_graph.saver_def
     assets = {a.tensor_info.name: f"{folder}/assets/{a.filename}" for a in assets_of(meta_graph)}
-    if folder and meta_graph.saver_def.restore_op_name:
-        _restore(session, meta_graph, folder, assets)
+    if weights and saver.restore_op_name:
+        try:
+            with plain_prefix(weights) as prefix:
+                feeds = assets | {saver.filename_tensor_name: prefix}
+                run_targets(session, feeds, [saver.restore_op_name])
+        except Error as error:
+            raise type(error)(
+                f"cannot restore the weights in '{weights.parent}': {error.reason}"
+            ) from None
     run_targets(session, assets, init_ops(meta_graph))
     return LoadedModel(session, folder, meta_graph)
-
-
-def _restore(
-    session: NativeSession, meta_graph: Message, folder: Path, assets: dict[str, str]
-) -> None:
-    saver, index = meta_graph.saver_def, folder / "variables" / "variables.index"
-    if not index.exists():
-        needed = graphdefs.needed_for(meta_graph.graph_def, [saver.restore_op_name])
-        if any(node.op in graphdefs.VARIABLE_OPS for node in needed):
-            raise NotFoundError(f"the model's weights are missing: there is no '{index}'")
-        return
-    try:
-        with checkpoint_prefix(folder) as prefix:
-            feeds = assets | {saver.filename_tensor_name: prefix}
-            run_targets(session, feeds, [saver.restore_op_name])
-    except Error as error:
-        raise type(error)(
-            f"cannot restore the weights in '{index.parent}': {error.reason}"
-        ) from None

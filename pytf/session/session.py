@@ -78,8 +78,9 @@ class TF_Session(Object[NativeSession]):
         >>> session.graph.has_operation("serving_default_x")
         True
         """
-        path = as_path(dirname, "the model's folder")
-        loaded = restoring.load(path, tags, session_config(threads, config), target)
+        file = restoring.locate(as_path(dirname, "the model's folder"))
+        meta_graph = restoring.select(restoring.read(file), tags)
+        loaded = restoring.load(file, meta_graph, session_config(threads, config), target)
         return wrapped(cls, loaded.session)
 
     fromSavedModel = from_saved_model

@@ -37,6 +37,13 @@ def is_running(process: int) -> bool:
     return True
 
 
+def cause_of_end(status: int) -> str:
+    """For the `returncode` of a child that has failed."""
+    if status == -signal.SIGKILL:
+        return "it was killed, perhaps for lack of memory"
+    return f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"status {status}"
+
+
 def wait_for_end(process: int) -> None:
     """Return when that process has ended."""
     # A parent that has ended still counts as running until its own parent asks for its status.

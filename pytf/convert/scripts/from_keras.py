@@ -1,42 +1,22 @@
-"""A Keras file as a SavedModel whose signature has the model's own names and order."""
+"""A Keras model as a SavedModel whose signature has the model's own names and order."""
 
+import contextlib
 import importlib
+import io
 import json
-import keyword
-import re
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 
-from pytf.base.errors import InvalidArgumentError
-from pytf.convert import records
-from pytf.convert.keras_trust import missing_class
+from pytf.base.errors import Error, InvalidArgumentError, UnimplementedError
+from pytf.convert import custom_code, records, runner
+from pytf.convert.scripts import endpoints, keras_loading
 from pytf.convert.scripts.keras_layers import Recorder
+from pytf.convert.scripts.user_code import UserCode
 
-_MISSING = re.compile(
-    r"(?:Could not locate \w+|Unknown [\w ]+:|Cannot deserialize object of type) \W?([\w>]+)"
-)
 # How many of these layers' weights, counted from the first, are kernels that Theano flips
 _FLIPPED_BY_THEANO = {"Conv1D": 1, "Conv2D": 1, "Conv3D": 1, "Conv2DTranspose": 1, "ConvLSTM2D": 2}
-
-
-def _load(keras: Any, file: str, trusted: bool) -> Any:
-    try:
-        # `compile=False` does not reach inner models, whose losses nothing has checked.
-        with mock.patch.object(keras.Model, "compile_from_config"):
-            return keras.models.load_model(file, compile=False, safe_mode=not trusted)
-    except (TypeError, ValueError) as problem:
-        if missing := _MISSING.findall(str(problem)):
-            raise missing_class(missing[-1]) from None
-        raise
-
-
-def _input_structure(model: Any) -> Any:
-    # A Sequential that was loaded but never called has `inputs` and no `input`.
-    return getattr(model, "input", model.inputs[0])
 
 
 def _flip_kernels(model: Any) -> None:
@@ -47,70 +27,84 @@ def _flip_kernels(model: Any) -> None:
                 kernel.assign(tf.reverse(kernel, list(range(len(kernel.shape) - 2))))
 
 
-def _as_arguments(keys: list[str]) -> list[str]:
-    """Names fit for TensorFlow's arguments: ASCII identifiers that differ in more than case."""
-    names: list[str] = []
-    for key in keys:
-        name = re.sub(r"^(?![A-Za-z])", "input_", re.sub(r"\W", "_", key, flags=re.ASCII))
-        while keyword.iskeyword(name) or name.lower() in map(str.lower, names):
-            name += "_"
-        names.append(name)
-    return names
+def _spec_of(tensor: Any) -> Any:
+    if spec := getattr(tensor, "type_spec", None):
+        return spec
+    kind = tf.SparseTensorSpec if tensor.sparse else tf.TensorSpec
+    return (tf.RaggedTensorSpec if getattr(tensor, "ragged", False) else kind)(
+        tensor.shape, tensor.dtype
+    )
+
+
+def _from_shapes(shapes: Any) -> Any:
+    """Specs with a free batch axis, for a shape or for a list or dict of them."""
+    if isinstance(shapes, dict):
+        return {key: _from_shapes(shape) for key, shape in shapes.items()}
+    if all(isinstance(size, int | None) for size in shapes):
+        return tf.TensorSpec([None, *list(shapes)[1:]])
+    return list(map(_from_shapes, shapes))
+
+
+def _inputs(model: Any) -> tuple[Any, list[str]]:
+    """The specs in the structure that the model takes, and a key for each."""
+    if getattr(model, "inputs", None):
+        # A Sequential that was loaded but never called has `inputs` and no `input`.
+        tensors = getattr(model, "input", model.inputs[0])
+        structure = tf.nest.map_structure(_spec_of, tensors)
+        keys = [tensor.name.partition(":")[0] for tensor in tf.nest.flatten(tensors)]
+    else:
+        # A subclass of Model notes only the shapes that it was first called on.
+        built = model.get_build_config() or {}
+        shapes = built.get("input_shape") or next(iter(built.get("shapes_dict", {}).values()), None)
+        if not shapes:
+            raise InvalidArgumentError(
+                "it does not say what input it takes; call it once before it is saved or opened"
+            )
+        structure = _from_shapes(shapes)
+        keys = [f"input_{k}" for k in range(len(tf.nest.flatten(structure)))]
+    is_by_key = isinstance(structure, dict) and len(structure) == len(keys)
+    return structure, sorted(structure) if is_by_key else keys
+
+
+def export(keras: Any, model: Any, folder: Path) -> None:
+    (structure, keys), recorder = _inputs(model), Recorder(keras)
+
+    def call(*inputs: Any) -> Any:
+        with recorder.recording(model):
+            return model(tf.nest.pack_sequence_as(structure, list(inputs)), training=False)
+
+    endpoint = endpoints.Endpoint(call, dict(zip(keys, tf.nest.flatten(structure), strict=True)))
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    archive.add_endpoint("serving_default", endpoint.serve, input_signature=endpoint.specs)
+    with contextlib.redirect_stdout(io.StringIO()):
+        archive.write_out(str(folder / "model"))
+    layers = {records.LAYERS: [json.dumps(recorder.paths())]}
+    endpoints.amend(folder / "model", {"serving_default": endpoint}, layers)
 
 
 def convert(
-    folder: Path, file: str, library: str, trusted: bool, is_from_theano: bool = False
-) -> None:
-    keras = importlib.import_module(library)
-    model = _load(keras, file, trusted)
-    if is_from_theano:
-        _flip_kernels(model)
-    if not getattr(model, "inputs", None):
-        raise InvalidArgumentError(
-            "it does not say what input it takes; call the model once, then run "
-            "model.export('folder') and open the folder"
-        )
-    structure = _input_structure(model)
-    tensors = tf.nest.flatten(structure)
-    keys = [tensor.name.partition(":")[0] for tensor in tensors]
-    if isinstance(structure, dict) and len(structure) == len(tensors):
-        keys = sorted(structure)
-    output_keys: list[str] = []
-    recorder, arguments = Recorder(keras), _as_arguments(keys)
-
-    def serve(*inputs: Any) -> dict[str, Any]:
-        with recorder.recording(model):
-            result = model(tf.nest.pack_sequence_as(structure, list(inputs)), training=False)
-        if not (isinstance(result, dict) and all(map(tf.is_tensor, result.values()))):
-            result = {f"output_{k}": tensor for k, tensor in enumerate(tf.nest.flatten(result))}
-        output_keys[:] = result
-        return dict(result)
-
-    specs = [
-        tf.TensorSpec(tensor.shape, tensor.dtype, name)
-        for name, tensor in zip(arguments, tensors, strict=True)
-    ]
-    archive = keras.export.ExportArchive()
-    archive.track(model)
-    archive.add_endpoint("serving_default", serve, input_signature=specs)
-    archive.write_out(str(folder / "model"))
-    added = {
-        records.INPUT_ORDER: keys,
-        records.OUTPUT_ORDER: output_keys,
-        records.LAYERS: [json.dumps(recorder.paths())],
-    }
-    _amend(folder / "model" / "saved_model.pb", dict(zip(keys, arguments, strict=True)), added)
-
-
-def _amend(file: Path, arguments: dict[str, str], added: dict[str, list[str]]) -> None:
-    """Give the inputs their own keys back, and add what a SavedModel does not record."""
-    saved = saved_model_pb2.SavedModel.FromString(file.read_bytes())
-    meta_graph = saved.meta_graphs[0]
-    inputs = meta_graph.signature_def["serving_default"].inputs
-    spelled = {name.lower(): info.SerializeToString() for name, info in inputs.items()}
-    inputs.clear()
-    for key, argument in arguments.items():
-        inputs[key].ParseFromString(spelled[argument.lower()])
-    for name, texts in added.items():
-        meta_graph.collection_def[name].bytes_list.value.extend(text.encode() for text in texts)
-    file.write_bytes(saved.SerializeToString())
+    folder: Path, file: str, weights: str | None, library: str, version: str, backend: str,
+    trusted: bool, custom: list[list[str]],
+) -> None:  # fmt: skip
+    keras, config = importlib.import_module(library), json.loads((folder / "given").read_bytes())
+    # Otherwise the frames that say which layer failed would be dropped.
+    getattr(keras, "config", tf.debugging).disable_traceback_filtering()
+    code = UserCode(keras, [custom_code.Module(*module) for module in custom], folder)
+    try:
+        model = keras_loading.load(keras, config, Path(file), weights, code, trusted)
+        if backend == "theano":
+            _flip_kernels(model)
+        count = len(model.weights)
+        export(keras, model, folder)
+        if len(model.weights) > count:
+            # They were made only as it was traced, and so have random values.
+            raise UnimplementedError(
+                "some of its layers make their weights only when first called, too late for Keras "
+                "to load them; give those layers a build method"
+            )
+    except Error:
+        raise
+    except Exception as problem:
+        raise runner.Failure(keras_loading.explanation(keras, problem, version, code)) from problem
+    code.record()

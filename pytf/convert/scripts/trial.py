@@ -23,7 +23,7 @@ def _keras(folder: Path, library: str) -> None:
     two = keras.initializers.Constant(2)
     model = keras.Sequential([keras.Input([1]), keras.layers.Dense(1, kernel_initializer=two)])
     model.save(file := str(folder / "saved.keras"))
-    from_keras.convert(folder, file, library, trusted=False)
+    from_keras.export(keras, keras.models.load_model(file), folder)
 
 
 def _try(part: str, folder: Path) -> None:

@@ -1,18 +1,15 @@
-"""Frozen GraphDefs, which do not say what their inputs and outputs are."""
+"""Frozen GraphDefs: graphs whose variables have been made constants."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from pytf.arrays import shapes
 from pytf.base.errors import DataLossError, FailedPreconditionError, InvalidArgumentError
 from pytf.base.public import option
 from pytf.binding import protos
-from pytf.binding.capi import tf
 from pytf.binding.protos import Message
-from pytf.convert import records
-from pytf.formats import signature
+from pytf.formats import contents
 from pytf.formats.description import Description, of_meta_graph
 from pytf.formats.options import Options
+from pytf.formats.tf1 import ends, repairs
 from pytf.graph import graphdefs
 from pytf.graph.native import NativeGraph
 from pytf.session import restoring
@@ -20,77 +17,56 @@ from pytf.session.native import session_config
 
 NAME = "frozen graph"
 SUFFIXES = [".pb", ".pbtxt"]
-_NEVER_OUTPUTS = ("Placeholder", "Assign", "Save", "Restore", "Switch", "Exit")
-_EXTRA_OUTPUTS = ("FusedBatchNorm", "Merge")
 
 
-def inputs_for(graph_def: Message, outputs: Sequence[str]) -> list[str]:
-    needed = graphdefs.needed_for(graph_def, outputs)
-    required = [node for node in needed if node.op in ("Placeholder", "PlaceholderV2")]
-    chosen = required or [node for node in needed if node.op == "PlaceholderWithDefault"]
-    return [f"{node.name}:0" for node in chosen]
-
-
-def _outputs(graph: NativeGraph, graph_def: Message) -> list[str]:
-    """What nothing consumes, and the inputs lead to."""
-    nodes = graph_def.node
-    consumed = {graphdefs.node_name(tensor) for node in nodes for tensor in node.input}
-    live = graphdefs.downstream(nodes, (n.name for n in nodes if n.op.startswith("Placeholder")))
-    names = []
-    for node in nodes:
-        is_end = node.name in live and node.name not in consumed
-        if is_end and not node.op.startswith(_NEVER_OUTPUTS) and "Summary" not in node.op:
-            count = tf.OperationNumOutputs(graph.operation(node.name))
-            count = min(count, 1) if node.op.startswith(_EXTRA_OUTPUTS) else count
-            names += [f"{node.name}:{index}" for index in range(count)]
-    return [name for name in names if graph.endpoint(name).dtype.storage]
-
-
-def _imported(path: Path, outputs: Sequence[str]) -> tuple[NativeGraph, Message]:
-    """The file's graph, and the same with a signature, as a SavedModel would hold it."""
-    is_text = path.suffix.lower() == ".pbtxt"
-    graph_def = protos.parse("GraphDef", path.read_bytes(), "it", text=is_text)
+def _imported(path: Path, options: Options) -> tuple[NativeGraph, Message, str]:
+    """The file's graph, the same with a signature, and a note on other outputs that it may have."""
+    graph_def = protos.parse("GraphDef", path.read_bytes(), "it", text=contents.is_text(path))
     if not graph_def.node or not all(node.op for node in graph_def.node):
         raise DataLossError("it holds no GraphDef: is it damaged, cut short, or of another kind?")
-    graph = NativeGraph()
-    graph.import_def(graph_def)
-    chosen = [graph.endpoint(name).name for name in outputs]
-    outputs = chosen or _outputs(graph, graph_def)
+    outputs = options.output_names or ends.unconsumed(graph_def)
+    likely = [] if options.output_names else ends.likely_outputs(graph_def)
+    note = ends.suggestion([name for name in likely if f"{name}:0" not in outputs])
     if not outputs:
-        raise InvalidArgumentError(f"no output was found in it; give {option('OutputNames')}")
+        raise InvalidArgumentError(
+            f"no output was found in it; {note or 'give ' + option('OutputNames')}"
+        )
     for node in graphdefs.needed_for(graph_def, outputs):
         if node.op in graphdefs.VARIABLE_OPS:
             raise FailedPreconditionError(
-                f"it is not frozen: it has the variable '{node.name}', but not its value; "
-                "ask for a SavedModel or a frozen graph"
+                f"it is a graph that is not frozen: it has the variable '{node.name}', but not its "
+                "value. Open the checkpoint (.meta) that goes with it, or ask for a SavedModel"
             )
-    meta_graph = protos.new("MetaGraphDef", graph_def=graph_def, meta_info_def={"tags": ["serve"]})
-    definition = meta_graph.signature_def[signature.DEFAULT]
-    sides = ((definition.inputs, inputs_for(graph_def, outputs)), (definition.outputs, outputs))
-    for infos, names in sides:
-        for name in names:
-            key, endpoint = name.removesuffix(":0"), graph.endpoint(name)
-            infos[key].name, infos[key].dtype = name, endpoint.dtype.code
-            infos[key].tensor_shape.CopyFrom(shapes.to_proto(graph.shape(endpoint)))
-    # The order of the nodes says nothing of their author's, so only the user's own is recorded.
-    for name in chosen:
-        record = meta_graph.collection_def[records.OUTPUT_ORDER]
-        record.bytes_list.value.append(name.removesuffix(":0").encode())
+    repairs.repair(graph_def)
+    graph_def, graph = ends.importable(graph_def, outputs), NativeGraph()
+    graph.import_def(graph_def)
+    meta_graph = ends.with_signature(graph, graph_def, outputs, bool(options.output_names))
     if graph.find("init_all_tables"):
         meta_graph.collection_def["saved_model_main_op"].node_list.value.append("init_all_tables")
-    return graph, meta_graph
+    return graph, meta_graph, note
 
 
 def recognize(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+    return contents.message_in(path) == "GraphDef"
+
+
+def models_among(files: list[Path]) -> list[Path]:
+    """Training often leaves a graph with no weights beside its checkpoint."""
+    graphs = {file: file.read_bytes() for file in filter(recognize, files)}
+    return [
+        file
+        for file, data in graphs.items()
+        if not (b"VariableV2" in data or b"VarHandleOp" in data)
+    ]
 
 
 def describe(path: Path, options: Options) -> list[Description]:
-    return [of_meta_graph(_imported(path, options.output_names)[1])]
+    _, meta_graph, note = _imported(path, options)
+    return [of_meta_graph(meta_graph, note=note)]
 
 
 def open(path: Path, options: Options) -> restoring.LoadedModel:
-    graph, meta_graph = _imported(path, options.output_names)
+    graph, meta_graph, note = _imported(path, options)
     restoring.select([meta_graph], options.tags)
     config = session_config(options.threads, options.config)
-    return restoring.start(graph, meta_graph, None, config, options.target)
+    return restoring.start(graph, meta_graph, config, options.target)._replace(note=note)

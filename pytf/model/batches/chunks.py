@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytf.arrays import shapes
+from pytf.arrays import ragged, shapes
 from pytf.arrays.values import as_array, is_sparse
 from pytf.base import caller, installation
 from pytf.base.checks import as_text, is_empty
@@ -39,6 +39,9 @@ def _column(feed: Feed, size: int) -> _Column:
         return _Column(value.tocsr(), True)
     if field.parts and isinstance(value, dict):
         raise InvalidArgumentError(f"BatchSize cannot split input '{field.key}', given as parts")
+    if field.is_ragged:
+        rows = ragged.rows_of(value, specs[0].what)
+        return _Column(np.fromiter(rows, object, len(rows)), True)
     declared = field.shape if field.parts else specs[0].shape
     if declared and declared[0] == size:
         # A model made for one batch size takes any multiple of it in chunks.
@@ -139,7 +142,7 @@ def _columns(feeds: list[Feed], outputs: Sequence[Field], size: int) -> tuple[li
     if any(feed.specs[0].shape and feed.specs[0].shape[0] is None for feed in feeds):
         # Beside inputs with a free batch axis, one of fixed size is a parameter, not a batch.
         for position, (field, specs, _) in enumerate(feeds):
-            if not field.is_sparse and _leading(specs[0].shape) is not None:
+            if not field.parts and _leading(specs[0].shape) is not None:
                 columns[position] = _Column(columns[position].value, False)
         for field in outputs:
             if field.shape == () or _leading(field.shape) is not None:
@@ -168,14 +171,14 @@ class _Gatherer:
     def __init__(self, field: Field, total: int) -> None:
         self._field, self._total = field, total
         self._dense: Any = None
-        self._sparse: list[Any] = []
+        self._parts: list[Any] = []
 
     def add(self, result: Any, start: int, rows: int) -> None:
         check_rows("BatchSize", self._field, result, rows)
-        shape = result.shape
-        if is_sparse(result):
-            self._sparse.append(result)
+        if is_sparse(result) or isinstance(result, list):
+            self._parts.append(result)
             return
+        shape = result.shape
         if self._dense is None:
             self._dense = np.empty((self._total, *shape[1:]), result.dtype)
         if shape[1:] != self._dense.shape[1:]:
@@ -183,11 +186,13 @@ class _Gatherer:
         self._dense[start : start + rows] = result
 
     def whole(self) -> Any:
-        if not self._sparse:
+        if not self._parts:
             return self._dense
+        if self._field.is_ragged:
+            return [row for part in self._parts for row in part]
         import scipy.sparse
 
-        width = max(part.shape[1] for part in self._sparse)
-        for part in self._sparse:
+        width = max(part.shape[1] for part in self._parts)
+        for part in self._parts:
             part.resize(part.shape[0], width)
-        return scipy.sparse.vstack(self._sparse, format="csr")
+        return scipy.sparse.vstack(self._parts, format="csr")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pytf.arrays import shapes
+from pytf.arrays import ragged, shapes
 from pytf.arrays.values import is_sparse
 from pytf.base.errors import Error, InvalidArgumentError, listed
 from pytf.binding.tensors import Array
@@ -32,7 +32,7 @@ def no_rows(purpose: str, field: Field, detail: str) -> InvalidArgumentError:
 
 
 def check_rows(purpose: str, field: Field, result: Any, rows: int) -> None:
-    shape = getattr(result, "shape", None)
+    shape = (len(result),) if isinstance(result, list) else getattr(result, "shape", None)
     if not shape or shape[0] != rows:
         given = "no plain rows" if shape is None else f"the shape {shapes.shown(shape)}"
         raise no_rows(purpose, field, f"has {given} for {rows} of them")
@@ -47,6 +47,10 @@ def _other_values(value: Any, growth: float) -> list[Any]:
     rolled = value[np.roll(np.arange(value.shape[0]), 1)]
     if is_sparse(value):
         return [rolled, value * 0, value * int(growth), value * -int(growth)]
+    if ragged.is_rows(value):
+        # Rows of unequal length may be of any type, so they are only moved and shortened.
+        short = [np.fromiter((row[:n] for row in value), object, len(value)) for n in (1, -1)]
+        return [rolled, rolled, *short]
     if value.dtype.hasobject:
         return [rolled, np.full_like(value, b""), value + b" " + value, np.full_like(value, b"1")]
     with np.errstate(all="ignore"):
@@ -69,6 +73,8 @@ def _mixed(value: Any, others: Any, is_kept: Array) -> Any:
 
 
 def _rows(result: Any, rows: Array) -> Array:
+    if isinstance(result, list):
+        return ragged.flattened([result[row] for row in rows])
     if not is_sparse(result):
         return result[rows]
     # A sparse result may be as wide as its widest row.
@@ -161,7 +167,7 @@ class RowCheck:
             return [0.0] * len(first)
         noise = []
         for one, other in zip(first, run(values), strict=True):
-            is_plain = not is_sparse(one) and _is_real(one) and one.shape == other.shape
+            is_plain = isinstance(one, np.ndarray) and _is_real(one) and one.shape == other.shape
             # Two runs may be equal by chance, and then say nothing of the next.
             seen = _largest(one - other) or 1 + _largest(one) if is_plain else math.inf
             noise.append(_GROWTH * seen)
@@ -180,7 +186,7 @@ class RowCheck:
         for field, whole, result, slack in zip(self._outputs, first, results, noise, strict=True):
             before, after = _rows(whole, rows), _rows(result, places)
             if _is_real(before) and before.shape == after.shape:
-                slack += rounding * _largest(whole.data if is_sparse(whole) else whole)
+                slack += rounding * _largest(whole if isinstance(whole, np.ndarray) else before)
                 pair = before.astype(complex), after.astype(complex)
                 is_same = math.isinf(slack) or np.allclose(*pair, 0, slack, equal_nan=True)
             else:

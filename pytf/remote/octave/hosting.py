@@ -128,7 +128,7 @@ class _Relay:
 
 @functools.cache
 def _oct2py() -> tuple[Any, processes.FolderRemover]:
-    """Importing oct2py starts an Octave. The cache keeps the remover of that one's folders alive."""
+    """Importing oct2py starts an Octave. The cache keeps the remover of its folders alive."""
     is_first = "oct2py" not in sys.modules
     # Without a screen, Octave complains each time that oct2py asks for its version.
     with silenced():

@@ -152,8 +152,8 @@ class Proxy(Object[_Remote]):
         else:
             super().__setattr__(name, value)
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._forward("__call__", *arguments)
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._forward("__call__", *arguments, **options)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.asarray(self._forward("value"), dtype)
