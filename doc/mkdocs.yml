@@ -13,6 +13,7 @@ nav:
   - Tutorial: index.md
   - Topics:
       - install.md
+      - opening.md
       - models.md
       - arrays.md
       - derivatives.md

@@ -1,12 +1,15 @@
 """Running real Octave and Python processes from the tests."""
 
+import json
 import os
 import subprocess
 import sys
 import time
 import tomllib
+import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import psutil
 import pytest
@@ -121,3 +124,23 @@ def bare_engine(name, path, **options):
 def arrays_in(file):
     with np.load(file) as archive:
         return dict(archive)
+
+
+def edit_keras_file(file, change, version=None):
+    """Have `change` alter the file's config in place, and make the file claim this version."""
+    if file.suffix == ".h5":
+        with h5py.File(file, "r+") as root:
+            change(config := json.loads(root.attrs["model_config"]))
+            root.attrs.update(
+                model_config=json.dumps(config),
+                keras_version=version or root.attrs["keras_version"],
+            )
+        return
+    with zipfile.ZipFile(file) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    change(config := json.loads(members["config.json"]))
+    members["config.json"] = json.dumps(config)
+    members |= {"metadata.json": json.dumps({"keras_version": version})} if version else {}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)

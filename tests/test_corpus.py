@@ -19,6 +19,7 @@ import pytf
 CORPUS = Path(os.environ["PYTF_MODELS"])
 FOLDERS = sorted(path.parent for path in CORPUS.glob("*/cases.json"))
 CARE = CORPUS.with_name("models-that-need-care")
+AS_SENT = CORPUS.with_name("models-as-sent")
 SIDES = ("inputs", "outputs")
 each_model = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
@@ -188,7 +189,7 @@ def test_models_that_stock_tensorflow_refuses():
         np.zeros(1536)
     ).sum() == pytest.approx(1)
     for name, pattern in {
-        "foqus_custom_keras": "'mea_column_model'.*model.export",
+        "foqus_custom_keras": "'mea_column_model'.*CustomObjects",
         "tfdf_adult": "op 'SimpleMLCreateModelResource' is not in this TensorFlow",
         "serving_parse_example_tflite": "op 'ParseExampleV2' is not in this TensorFlow",
     }.items():
@@ -199,3 +200,43 @@ def test_models_that_stock_tensorflow_refuses():
         boosted.predict(
             {p.key: [["a"]] if p.type == "TF_STRING" else [[1]] for p in boosted.inputs}
         )
+
+
+REFUSALS = {
+    "keras1_dense": "Keras 1.*To convert it",
+    "tflite_flex_lstm": "Select TF .Flex.*ask for the SavedModel",
+}
+# These have bytecode of one Python or another, so their code is given.
+LAMBDAS = """
+import tensorflow as tf
+def lambda_(t): return tf.square(t)
+def lambda_2(t): return t * 2 + 1
+"""
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(p.parent for p in AS_SENT.glob("*/case.npz")), ids=lambda p: p.name
+)
+def test_models_as_they_are_sent(folder, tmp_path, quick_converters):
+    case, refusal = arrays_in(folder / "case.npz"), REFUSALS.get(folder.name)
+    if refusal:
+        with refused(refusal):
+            pytf.TFModel(folder)
+        octave(f'refused (@() TFModel (getenv ("MODEL")), "{refusal}")', MODEL=folder)
+        return
+    custom = ""
+    if folder.name.startswith("lambda"):
+        (custom := tmp_path / "lambdas.py").write_text(LAMBDAS)
+    x = case["x"] if "x" in case else np.split(case["values"], case["splits"][1:-1])
+    y = [case[key] for key in sorted(case) if key == "y" or ("y" not in case and key[0] == "y")]
+    results = pytf.TFModel(folder, custom_objects=custom).predict(x)
+    for result, right in zip(results if len(y) > 1 else [results], y, strict=True):
+        np.testing.assert_allclose(result, right, atol=1e-5)
+    scipy.io.savemat(tmp_path / "case.mat", {"x": x if "x" in case else cell(x), "y": cell(y)})
+    code = """
+      load case.mat
+      results = cell (size (y));
+      [results{:}] = TFModel (getenv ("MODEL"), "CustomObjects", getenv ("CUSTOM")).predict (x);
+      assert (results, y, 1e-5);
+    """
+    octave(code, tmp_path, MODEL=folder, CUSTOM=custom)

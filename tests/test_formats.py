@@ -66,11 +66,11 @@ for name, package in {"keras2.h5": "tf-keras", "dense.tflite": "ai-edge-litert"}
 
 
 def test_files_that_lack_something(load):
-    with refused("no architecture.*model.export"):
+    with refused("no architecture.*model.save"):
         load("only.weights.h5")
-    with refused("Python code of 'Homemade'.*model.export"):
+    with refused("Python code of 'Homemade'.*CustomObjects"):
         load("custom.keras")
-    with refused("not a model that pytf knows"):
+    with refused("NumPy arrays, not a model"):
         load("dense.npz")
 
 
@@ -166,7 +166,7 @@ def test_octaves_own_hdf5_works_beside_an_h5_model(zoo, tmp_path):
       y = zoo ("dense.h5").predict (x);
       save -hdf5 after.h5 y
       assert ({load("before.h5").x, load("after.h5").y}, {x, zoo("dense").predict(x)}, 1e-5);
-      refused (@() TFModel ("after.h5"), "no architecture");
+      refused (@() TFModel ("after.h5"), "HDF5 file of other data");
     """,
         cwd=tmp_path,
     )

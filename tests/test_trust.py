@@ -53,7 +53,7 @@ def function(module, name, **more):
 def test_what_could_do_more_than_compute_is_refused(tmp_path, part):
     with h5py.File(tmp_path / "model.h5", "w") as file:
         file.attrs["model_config"] = json.dumps(layer("Sequential", layers=[part]))
-    with refused("Trusted"):
+    with refused("Trusted|CustomObjects"):
         pytf.TFModel(tmp_path / "model.h5")
 
 

@@ -27,18 +27,19 @@ def _as_identifier(layer: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
-def _stored_code(value: Any) -> tuple[Any, ...] | None:
+def _untagged(value: Any) -> Any:
+    """Keras's JSON wraps each tuple in a dict."""
+    if isinstance(value, dict) and value.get("class_name") == "__tuple__":
+        return tuple(map(_untagged, value.get("items", settings_of(value).get("value"))))
+    return list(map(_untagged, value)) if isinstance(value, list) else value
+
+
+def _stored_code(value: Any) -> list[Any] | None:
     """A function's bytecode, defaults and closure, in any of the forms that Keras has used."""
     if isinstance(value, dict) and value.get("class_name") == "__lambda__":
-        return tuple(map(settings_of(value).get, ("code", "defaults", "closure")))
-    items = _untupled(value)
-    return (*items, None, None)[:3] if isinstance(items, tuple) and items else None
-
-
-def _untupled(value: Any) -> Any:
-    if isinstance(value, dict) and value.get("class_name") == "__tuple__":
-        value = value.get("items", settings_of(value).get("value"))
-    return tuple(map(_untupled, value)) if isinstance(value, list) else value
+        value = list(map(settings_of(value).get, ("code", "defaults", "closure")))
+    items = _untagged(value)
+    return [*items, None, None][:3] if isinstance(items, list | tuple) and items else None
 
 
 class Binder:
@@ -168,7 +169,7 @@ class Binder:
         # Keras works the shape out by itself, so code for that is not needed.
         shape = settings.get("output_shape")
         is_code = settings.get("output_shape_type", "raw") != "raw" or isinstance(
-            _untupled(shape), dict
+            _untagged(shape), dict
         )
         settings["output_shape"] = None if is_code else shape
         for key in [key for key in settings if key.endswith(("_type", "module"))]:
@@ -198,7 +199,7 @@ class Binder:
             if name not in self._variables and not hasattr(builtins, name):
                 self._missing[f"'{name}' (used by the Lambda layer '{layer}')"] = None
         cells = tuple(types.CellType(each) for each in closure or ())
-        return types.FunctionType(code, self._variables, None, defaults, cells)
+        return types.FunctionType(code, self._variables, None, tuple(defaults or ()), cells)
 
     def _refuse_what_is_missing(self) -> None:
         if not (self._missing or self._lambdas):

@@ -97,7 +97,8 @@ class LiteRtFile:
                 [_field(key, side[key]) for key in ordering.natural_order(side)]
                 for side in self.details(name)
             )
-            found[name] = Signature(name, inputs, outputs, False, lambda: b"Ragged" in self.content)
+            # The converter leaves no sign of ragged tensors but the keys of their parts.
+            found[name] = Signature(name, inputs, outputs, False, lambda: True)
         return found
 
     def _graphs(self) -> tuple[Any, Any, list[Any]]:

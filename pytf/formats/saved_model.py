@@ -1,5 +1,6 @@
 """SavedModels: a folder, its saved_model.pb, or a folder of numbered versions."""
 
+import re
 from pathlib import Path
 
 from pytf.binding.protos import Message
@@ -39,11 +40,16 @@ def _with_signatures(file: Path, tags: list[str]) -> Path:
 
 
 def recognize(path: Path) -> bool:
-    if path.is_dir():
-        return restoring.file_in(path) is not None
-    is_named = path.is_file() and path.name in restoring.FILE_NAMES
-    # A frozen graph is often given this name, and a SavedModel's file sometimes another.
-    return (contents.message_in(path) or (is_named and "SavedModel")) == "SavedModel"
+    file = restoring.file_in(path) if path.is_dir() else path
+    if file is None or not file.is_file():
+        return False
+    if message := contents.message_in(file):
+        return message == "SavedModel"
+    # A file of this name that is nothing else is a damaged one.
+    is_other = re.match(rb"(?s)\x89HDF|PK|.{4}TFL3", contents.head(file)) or contents.other_kind(
+        file
+    )
+    return file.name in restoring.FILE_NAMES and not is_other
 
 
 def models_among(files: list[Path]) -> list[Path]:

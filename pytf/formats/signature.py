@@ -59,7 +59,7 @@ class Signature(NamedTuple):
     outputs: list[Field]
     # Whether the order of the inputs is their author's or the user's, and not just that of the keys
     is_order_known: bool = True
-    # Whether its file shows that it works on ragged tensors. That takes time to find out.
+    # Whether it may work on ragged tensors. That takes time to find out.
     uses_ragged: Callable[[], bool] = bool
 
     def rows(self) -> list[tuple[str, ...]]:

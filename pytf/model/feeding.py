@@ -200,12 +200,15 @@ def _by_key(fields: list[Field], named: Mapping[str, Any]) -> dict[str, Any]:
     parts = {field.key: field.parts for field in fields}
     for name, value in named.items():
         key, _, part = str(name).rpartition("/")
-        if name not in parts and part in parts.get(key, ()):
+        if name in parts:
+            values[name] = value
+        elif part in parts.get(key, ()):
             values.setdefault(key, {})[part] = value
         else:
-            values[name if name in parts else fields[position_of(fields, name, "input")].key] = (
-                value
-            )
+            # An implied input is in the scope of whichever layer first needed it.
+            implied = [f for f in fields if f.is_implied and f.key.endswith(f"/{name}")]
+            for field in implied or [fields[position_of(fields, name, "input")]]:
+                values[field.key] = value
     return values
 
 

@@ -44,8 +44,7 @@ def with_defaults(
         # Calls that are merged cannot each have a switch of their own.
         if is_empty(options.max_batch_size) or nodes[name].op == "Placeholder":
             endpoint = graph.endpoint(name)
-            key = name if len(phases & needed) > 1 else _LEARNING_PHASE
-            inputs.append(Field(key, (endpoint.name,), endpoint.dtype, graph.shape(endpoint)))
+            inputs.append(Field(name, (endpoint.name,), endpoint.dtype, graph.shape(endpoint)))
     for position, field in enumerate(inputs):
         is_named = bool(options.input_names) and position < len(chosen.inputs)
         is_implied = _is_phase(field.tensors[0]) and not is_named

@@ -85,20 +85,9 @@ def _parts(path: Path, options: Options) -> tuple[Path, Path]:
 
 
 def _outputs(saved: Message, options: Options) -> list[str]:
-    if options.output_names:
-        return list(options.output_names)
-    if declared := [
-        info.name for each in saved.signature_def.values() for info in each.outputs.values()
-    ]:
-        return declared
-    likely, unused = ends.likely_outputs(saved.graph_def), ends.unconsumed(saved.graph_def)
-    is_plain = not ends.was_trained_here(saved.graph_def) and {f"{n}:0" for n in likely} <= set(
-        unused
-    )
-    if found := unused if is_plain else likely if len(likely) == 1 else []:
-        return found
-    advice = ends.suggestion(likely or unused) or f"give {option('OutputNames')}"
-    raise InvalidArgumentError(f"a checkpoint does not say which tensors are its outputs; {advice}")
+    signatures = saved.signature_def.values()
+    known = options.output_names or [info.name for s in signatures for info in s.outputs.values()]
+    return list(known) or ends.outputs_of(saved.graph_def, must_be_clear=True)[0]
 
 
 def _imported(file: Path, options: Options) -> tuple[NativeGraph, Message]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pytf.arrays import shapes
-from pytf.base.errors import listed
+from pytf.base.errors import InvalidArgumentError, listed
 from pytf.base.public import option
 from pytf.binding import protos
 from pytf.binding.protos import Message
@@ -23,8 +23,8 @@ _LAST_OPS = ("Softmax", "LogSoftmax", "Sigmoid", "ArgMax")
 _LAST_NAMES = re.compile(
     r"(?i)(.*/)?(\w*(out(put)?s?|pred\w*|prob\w*|logits?|scores?)(_\d+)?|y(_?hat)?)"
 )
-# A loss function makes these of the output before it brings in the labels.
-_IN_LOSS = re.compile(r"Shape|Size|Rank|ZerosLike|Switch|Assert|.*Summary.*")
+# A loss function reshapes the output by way of these, before it brings in the labels.
+_OF_SIZES = re.compile(r"Shape|Size|Rank|ZerosLike|Assert")
 _MOST_SUGGESTED = 6
 
 
@@ -47,10 +47,6 @@ def _training_part(graph_def: Message) -> set[str]:
     return graphdefs.downstream(graph_def.node, starts)
 
 
-def was_trained_here(graph_def: Message) -> bool:
-    return bool(_training_part(graph_def))
-
-
 def _forward_part(graph_def: Message) -> list[Message]:
     """What the placeholders lead to, without the training and the saving."""
     nodes, training = graph_def.node, _training_part(graph_def)
@@ -70,8 +66,8 @@ def _output_count(node: Message) -> int:
     return min(count, 1) if node.op.startswith(_EXTRA_OUTPUTS) else count
 
 
-def unconsumed(graph_def: Message) -> list[str]:
-    """The tensors that the inputs lead to, and that nothing uses."""
+def _unconsumed(graph_def: Message) -> list[str]:
+    """The tensors that depend on an input, and that no node uses."""
     forward = _forward_part(graph_def)
     consumed = {graphdefs.node_name(tensor) for node in forward for tensor in node.input}
     return [
@@ -79,38 +75,53 @@ def unconsumed(graph_def: Message) -> list[str]:
     ]
 
 
-def likely_outputs(graph_def: Message) -> list[str]:
-    """The nodes at the end of the network itself, though a loss or an accuracy may use them.
+def _operands(node: Message) -> list[str]:
+    """Those that could be weights. A Gather's others are indices and an axis."""
+    return graphdefs.data_sources(node)[: 1 if "Gather" in node.op else None]
 
-    Labels are the inputs that reach no op with weights.
-    """
-    forward = _forward_part(graph_def)
+
+def _after_last_weights(forward: list[Message]) -> list[Message]:
+    """The end of the network, up to where labels come in. Those reach no op with weights."""
     nodes = {node.name: node for node in forward}
-    weighted = [node.name for node in forward if _WEIGHTED.fullmatch(node.op)]
     weighted = [
-        name for name in weighted if not set(graphdefs.data_sources(nodes[name])) <= set(nodes)
+        node
+        for node in forward
+        if _WEIGHTED.fullmatch(node.op) and not set(_operands(node)) <= set(nodes)
     ]
-    before, after = graphdefs.upstream(nodes, weighted), graphdefs.downstream(forward, weighted)
-    labels = [n.name for n in forward if n.op == "Placeholder" and n.name not in before]
+    before = graphdefs.upstream(nodes, [tensor for node in weighted for tensor in node.input])
+    labels = [node.name for node in forward if node.op == "Placeholder" and node.name not in before]
     # A switch such as keep_prob may come after the last weights, and is no label.
     labels = [name for name in labels if not signature.usual_value(name)]
-    with_labels = graphdefs.downstream(forward, labels)
-    last = [node for node in forward if node.name in after - with_labels]
-    last = [n for n in last if n.name in weighted or n.name not in before]
-    last = [node for node in last if _output_count(node) and not _IN_LOSS.fullmatch(node.op)]
-    sized = graphdefs.downstream(forward, [n.name for n in forward if _IN_LOSS.fullmatch(n.op)])
-    telling = [n.name for n in last if n.op in _LAST_OPS or _LAST_NAMES.fullmatch(n.name)]
-    # Failing those, what a loss or nothing at all takes next
-    inner = {
-        source
-        for node in last
-        if node.name not in sized - before
-        for source in graphdefs.data_sources(node)
-    }
-    ends = [
-        node.name for node in last if node.name not in inner and node.name not in sized - before
-    ]
-    return (telling or ends or [node.name for node in last[-1:]])[::-1][:_MOST_SUGGESTED]
+    after = graphdefs.downstream(forward, [node.name for node in weighted]) - before
+    after -= graphdefs.downstream(forward, labels)
+    return [node for node in forward if node.name in after and _output_count(node)]
+
+
+def likely_outputs(graph_def: Message) -> list[str]:
+    """The nodes at the end of the network itself, though a loss or an accuracy may use them."""
+    last = _after_last_weights(_forward_part(graph_def))
+    of_sizes = graphdefs.downstream(
+        last, [node.name for node in last if _OF_SIZES.fullmatch(node.op)]
+    )
+    found = [node for node in last if node.op in _LAST_OPS or _LAST_NAMES.fullmatch(node.name)]
+    if all(node.op == "ArgMax" for node in found):
+        plain = [node for node in last if node.name not in of_sizes and node not in found]
+        used = {source for node in plain for source in graphdefs.data_sources(node)}
+        found += [node for node in plain if node.name not in used]
+    found.reverse()
+    found.sort(key=lambda node: node.op == "ArgMax")
+    return [node.name for node in found[:_MOST_SUGGESTED]]
+
+
+def outputs_of(graph_def: Message, must_be_clear: bool) -> tuple[list[str], str]:
+    """The outputs, and a note on others. Without training, they are the unused tensors."""
+    unused, likely = _unconsumed(graph_def), likely_outputs(graph_def)
+    others = [name for name in likely if f"{name}:0" not in unused]
+    is_unclear = _training_part(graph_def) or (must_be_clear and others)
+    if outputs := (likely if len(likely) == 1 else []) if is_unclear else unused:
+        return outputs, "" if is_unclear else suggestion(others)
+    advice = suggestion(likely or unused) or f"give {option('OutputNames')}"
+    raise InvalidArgumentError(f"it does not say which tensors are its outputs; {advice}")
 
 
 def suggestion(names: Sequence[str]) -> str:

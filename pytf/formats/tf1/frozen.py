@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from pytf.base.errors import DataLossError, FailedPreconditionError, InvalidArgumentError
-from pytf.base.public import option
+from pytf.base.errors import DataLossError, FailedPreconditionError
 from pytf.binding import protos
 from pytf.binding.protos import Message
 from pytf.formats import contents
@@ -24,13 +23,9 @@ def _imported(path: Path, options: Options) -> tuple[NativeGraph, Message, str]:
     graph_def = protos.parse("GraphDef", path.read_bytes(), "it", text=contents.is_text(path))
     if not graph_def.node or not all(node.op for node in graph_def.node):
         raise DataLossError("it holds no GraphDef: is it damaged, cut short, or of another kind?")
-    outputs = options.output_names or ends.unconsumed(graph_def)
-    likely = [] if options.output_names else ends.likely_outputs(graph_def)
-    note = ends.suggestion([name for name in likely if f"{name}:0" not in outputs])
+    outputs, note = list(options.output_names), ""
     if not outputs:
-        raise InvalidArgumentError(
-            f"no output was found in it; {note or 'give ' + option('OutputNames')}"
-        )
+        outputs, note = ends.outputs_of(graph_def, must_be_clear=False)
     for node in graphdefs.needed_for(graph_def, outputs):
         if node.op in graphdefs.VARIABLE_OPS:
             raise FailedPreconditionError(
