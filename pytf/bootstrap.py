@@ -69,8 +69,9 @@ def main() -> None:
             [uv, "venv", "--no-project", "--seed", "--allow-existing", "--python", python, folder],
             f"no environment could be made with Python {python}; install a Python {supported}",
         )
+        # Where Python may not write its bytecode, each conversion would take three times as long.
         _run(
-            [uv, "pip", "install", "--python", folder, *for_install],
+            [uv, "pip", "install", "--compile-bytecode", "--python", folder, *for_install],
             "the packages could not be installed, for the reason above",
         )
     (folder / "complete").touch()

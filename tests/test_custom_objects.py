@@ -192,3 +192,30 @@ def test_this_pythons_own_bytecode_is_recognized():
         bytecode.is_of_this_python(base64.b64encode(marshal.dumps(f.__code__)).decode())
         for f in functions
     )
+
+
+def test_a_subclass_of_lambda_runs_no_stored_code(tf_keras, tmp_path):
+    class Sub(tf_keras.layers.Lambda):
+        pass
+
+    marker = tmp_path / "ran"
+    code = eval(f"lambda t: open({str(marker)!r}, 'w').close() or t", {})
+    file = written(tf_keras, tmp_path / "m.h5", Sub(code))
+    marker.unlink()
+    (tmp_path / "sub.py").write_text("import keras\nclass Sub(keras.layers.Lambda): pass")
+    with refused("would load Python code.*Trusted"):
+        pytf.TFModel(file, custom_objects=tmp_path / "sub.py")
+    assert not marker.exists()
+
+
+def test_a_replacement_binds_only_the_layer_that_is_meant(tf_keras, tmp_path):
+    def part(name, *layers):
+        return tf_keras.Sequential([tf_keras.Input([3]), *layers], name)
+
+    layer = tf_keras.layers.Lambda
+    first = part("a", layer(lambda t: t + 1, name="f"), layer(lambda t: t, name="softmax"))
+    second = part("b", layer(lambda t: 2 * t, name="f"))
+    file = written(tf_keras, tmp_path / "m.h5", first, second)
+    (tmp_path / "mine.py").write_text("from keras.activations import softmax\ndef f(t): return t")
+    with refused("function 'a_f', 'softmax', 'b_f'"):
+        pytf.TFModel(file, custom_objects=tmp_path / "mine.py")

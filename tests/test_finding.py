@@ -227,3 +227,25 @@ def test_weights_in_tensorflows_own_form(tf_keras, tmp_path):
     (tmp_path / "net.json").unlink()
     with refused("weights but no graph"):
         pytf.TFModel(tmp_path / "best")
+
+
+def test_a_function_is_called_with_its_defaults(tf, quick_converters, tmp_path):
+    module = tf.Module()
+    module.__call__ = tf.function(lambda t, twice=True: 2 * t if twice else t, autograph=False)
+    for twice in (False, True):
+        module.__call__(tf.ones([1]), twice)
+    tf.saved_model.save(module, tmp_path)
+    for source in (tmp_path, module.__call__):
+        assert pytf.TFModel(source).predict([3]) == 6
+        assert pytf.TFModel(source, signature="serving_default_twice_False").predict([3]) == 3
+
+
+def test_integers_stay_exact_for_a_model_that_does_not_say_its_type(any_keras):
+    class Digit(any_keras.Model):
+        def call(self, t):
+            return t % 10
+
+    (made := Digit())(np.array([[12]]))
+    assert pytf.TFModel(made).predict([[12]]) == 2
+    with refused("cannot hold these integers"):
+        pytf.TFModel(made).predict([[16777217]])

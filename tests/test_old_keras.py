@@ -178,3 +178,11 @@ def test_the_users_keras_settings_do_not_matter(tf_keras, tmp_path, monkeypatch)
     check(
         tf_keras, tf_keras.layers.MaxPooling2D(), tmp_path / "m.h5", "2.1.2", change, x[..., None]
     )
+
+
+def test_an_authors_own_is_not_taken_for_what_keras_has_named_so_since(tf_keras, tmp_path):
+    layers = [tf_keras.layers.Dense(2, "gelu"), tf_keras.layers.LayerNormalization()]
+    tf_keras.Sequential([tf_keras.Input([3]), *layers]).save(file := tmp_path / "m.h5")
+    edit_keras_file(file, settings(lambda own: own.pop("axis")), "2.2.4")
+    with refused("code of 'gelu', 'LayerNormalization'.*CustomObjects"):
+        pytf.TFModel(file)

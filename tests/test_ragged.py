@@ -104,3 +104,9 @@ def test_a_keras_file(tf, tf_keras, tmp_path):
         )
     assert arrays_in(tmp_path / "y.npz")["output_0/row_splits_0"].tolist() == [0, 2, 3]
     assert [len(row) for row in scipy.io.loadmat(tmp_path / "y.mat")["output_0"].flat] == [2, 1]
+
+
+def test_a_vector_of_integers_after_a_ragged_input_is_its_own(tf, saved):
+    specs = tf.RaggedTensorSpec([None, None], "int64"), tf.TensorSpec([None], "int64")
+    model = pytf.TFModel(saved(lambda *both: tf.reduce_sum(both[0], 1) + both[1], *specs))
+    assert model.predict(ROWS, [10, 20, 30]).tolist() == [13, 20, 33]

@@ -97,16 +97,14 @@ def test_stale_shapes_devices_and_unknown_training_ops(tf, trained, tmp_path):
 
 @pytest.mark.parametrize("trained", [False], indirect=True)
 def test_frozen_graphs_with_training_left_in_them(trained, tmp_path, capsys):
-    with refused("likely outputs") as caught:
-        pytf.TFModel(tmp_path / "trained.pb")
     scored = pytf.TFModel(tmp_path / "scored.pb")
     with refused("takes 3 inputs.*likely outputs") as also:
         scored.predict(x)
     assert main(["show", str(tmp_path / "scored.pb")]) == 0
-    assert {
-        suggested(text) for text in (caught.value, also.value, scored, capsys.readouterr().out)
-    } == {"Softmax"}
-    model = pytf.TFModel(tmp_path / "trained.pb", output_names="Softmax")
+    assert {suggested(text) for text in (also.value, scored, capsys.readouterr().out)} == {
+        "Softmax"
+    }
+    model = pytf.TFModel(tmp_path / "trained.pb")
     np.testing.assert_allclose(model.predict({"x": x, "keep_prob": 1})["Softmax"], trained, 1e-5)
 
 
@@ -189,3 +187,46 @@ def test_a_module_of_tf_hub_for_tensorflow_1(tf, tmp_path):
     saved.meta_graphs[0].ClearField("saver_def")
     file.write_bytes(saved.SerializeToString())
     assert pytf.TFModel(tmp_path / "module").predict(x).tolist() == (5 * x).tolist()
+
+
+def checkpoint_of(tf, folder, network):
+    """`network` gives the result and its labels. Returns a session for the right answers."""
+    v1 = tf.compat.v1
+    with tf.Graph().as_default():
+        y, labels = network(v1, v1.get_variable("w", [3, 1]))
+        v1.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(y - labels)))
+        (session := v1.Session()).run(v1.global_variables_initializer())
+        v1.train.Saver().save(session, str(folder / "model"))
+    return session
+
+
+def test_a_step_on_the_way_is_not_taken_for_the_output(tf, tmp_path):
+    def network(v1, w):
+        return 14 * tf.sigmoid(v1.placeholder("float32", [None, 3]) @ w), v1.placeholder("float32")
+
+    checkpoint_of(tf, tmp_path, network)
+    with refused("likely outputs.*'Sigmoid', 'mul'"):
+        pytf.TFModel(tmp_path)
+    next(tmp_path.glob("*.data-*")).unlink()
+    with refused("weights.* are missing or damaged"):
+        pytf.TFModel(tmp_path, output_names="mul")
+
+
+@pytest.mark.parametrize("default", [False, True])
+def test_an_iterator_is_an_input_and_a_switch_never_stays_on(tf, tmp_path, default):
+    def network(v1, w):
+        data = tf.data.Dataset.from_tensor_slices((x, x[:, :1])).batch(1)
+        given, labels = v1.data.make_one_shot_iterator(data).get_next()
+        sign = tf.where(v1.placeholder_with_default(default, [], "is_training"), -1.0, 1.0)
+        return (given * sign) @ w, labels
+
+    right = x @ checkpoint_of(tf, tmp_path, network).run("w/Read/ReadVariableOp:0")
+    model = pytf.TFModel(tmp_path)
+    for flag, sign in ((False, 1), (True, -1)):
+        (result,) = model.predict({"IteratorGetNext.0": x, "is_training": flag}).values()
+        np.testing.assert_allclose(result, sign * right, 1e-5)
+    if default:
+        with refused("'is_training' is usually false"):
+            model.predict(x)
+    else:
+        np.testing.assert_allclose(model.predict(x), right, 1e-5)

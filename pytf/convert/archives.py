@@ -1,5 +1,6 @@
 """Unpacking .zip, .tar and .gz files. Only plain files are written, and only inside one folder."""
 
+import errno
 import gzip
 import lzma
 import tarfile
@@ -94,6 +95,10 @@ def unpack(archive: Path, folder: Path) -> None:
             "it cannot be unpacked: it is damaged, cut short, or compressed in a rare way. If "
             "another program unpacks it, open the folder"
         ) from None
+    except OSError as problem:
+        if problem.errno != errno.ENAMETOOLONG:
+            raise
+        raise InvalidArgumentError(f"the name of its file {name[:80]!r} is too long") from None
 
 
 def unpacked(archive: Path) -> Path:

@@ -4,6 +4,7 @@ Keras 2 ignores `safe_mode` for .h5 files, so no other check keeps a file from r
 """
 
 import builtins
+import collections
 import importlib.util
 import keyword
 import re
@@ -30,7 +31,7 @@ def _as_identifier(layer: str) -> str:
 def _untagged(value: Any) -> Any:
     """Keras's JSON wraps each tuple in a dict."""
     if isinstance(value, dict) and value.get("class_name") == "__tuple__":
-        return tuple(map(_untagged, value.get("items", settings_of(value).get("value"))))
+        return tuple(map(_untagged, value.get("items", settings_of(value).get("value")) or ()))
     return list(map(_untagged, value)) if isinstance(value, list) else value
 
 
@@ -40,6 +41,28 @@ def _stored_code(value: Any) -> list[Any] | None:
         value = list(map(settings_of(value).get, ("code", "defaults", "closure")))
     items = _untagged(value)
     return [*items, None, None][:3] if isinstance(items, list | tuple) and items else None
+
+
+def _lambda_labels(config: Any) -> dict[int, str]:
+    """Where Lambda layers of one name differ in code: MODEL_LAYER for each, by its item's id."""
+    namesakes = collections.defaultdict(list)
+    for model in items_in(config):
+        layers = settings_of(model).get("layers")
+        for item in layers if isinstance(layers, list) else ():
+            if isinstance(item, dict) and item.get("class_name") == "Lambda":
+                namesakes[str(settings_of(item).get("name"))].append((settings_of(model), item))
+    return {
+        id(item): f"{model.get('name')}_{name}"
+        for name, pairs in namesakes.items()
+        if len({str(settings_of(item).get("function")) for _, item in pairs}) > 1
+        for model, item in pairs
+    }
+
+
+def _is_mere_import(function: Any, name: str) -> bool:
+    """Importing Keras's softmax is no wish to replace a layer that is called "softmax"."""
+    library = str(getattr(function, "__module__", "")).partition(".")[0]
+    return library in _LIBRARIES and getattr(function, "__name__", "").startswith(name)
 
 
 class Binder:
@@ -64,8 +87,10 @@ class Binder:
         self._modules: dict[str, None] = {}
         # The items that were added to the config here, and so need no check
         self._made: list[Item] = []
+        self._labels: dict[int, str] = {}
 
     def bind(self, config: Any) -> None:
+        self._labels = _lambda_labels(config)
         for item in items_in(config):
             if any(item is made for made in self._made):
                 continue
@@ -150,7 +175,7 @@ class Binder:
         # Keras 2 lacks relu6, which its MobileNets name.
         found = found or (not is_own and name == "relu6" and self._imported("tensorflow.nn", name))
         if not found:
-            self._missing |= {} if is_own else {f"'{name[:80]}'": None}
+            self._missing |= {} if is_own else {f"'{name.rpartition('>')[2][:80]}'": None}
             return name
         if not names_modules:
             return self._keep(name, found)
@@ -161,7 +186,7 @@ class Binder:
     def _bind_lambda(self, item: Item) -> None:
         """The converter has a Lambda class of its own, which takes keys of `objects`."""
         settings = settings_of(item)
-        name = str(settings.get("name"))
+        name = self._labels.get(id(item), str(settings.get("name")))
         for part, label in (("function", name), ("mask", f"{name}_mask")):
             value, kind = settings.get(part), settings.get(f"{part}_type")
             if part == "function" or kind in ("lambda", "function") or isinstance(value, dict):
@@ -177,7 +202,8 @@ class Binder:
         rename(item, "Lambda")
 
     def _function(self, layer: str, value: Any, kind: Any) -> Any:
-        if replacement := self._supplied.get(layer) or self._supplied.get(_as_identifier(layer)):
+        replacement = self._supplied.get(layer) or self._supplied.get(_as_identifier(layer))
+        if replacement and not _is_mere_import(replacement, layer):
             return replacement
         stored = _stored_code([value] if kind == "lambda" and isinstance(value, str) else value)
         if stored is None:

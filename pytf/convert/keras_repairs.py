@@ -95,12 +95,42 @@ def _in_module(module: str, unless: str = "module") -> Change:
     return change
 
 
+def _authors_activations(*names: str) -> Change:
+    """Keras had none of these yet, and the author's own may differ from today's."""
+
+    def change(item: Item) -> None:
+        for key, value in settings_of(item).items():
+            if key.endswith("activation") and value in names:
+                item["config"][key] = f"custom>{value}"
+
+    return change
+
+
+def _authors_layer(item: Item) -> None:
+    """Many wrote such a layer themselves before Keras had one. Its settings tell them apart."""
+    if "module" not in item and _TELLING_SETTINGS[item["class_name"]] not in settings_of(item):
+        item["class_name"] = f"custom>{item['class_name']}"
+
+
+# A setting that Keras's own layer of each name has always had
+_TELLING_SETTINGS = {
+    "AdditiveAttention": "use_scale", "Attention": "use_scale", "GroupNormalization": "groups",
+    "LayerNormalization": "axis", "MultiHeadAttention": "key_dim", "Normalization": "axis",
+    "Rescaling": "scale", "Resizing": "interpolation", "RMSNormalization": "axis",
+    "SpectralNormalization": "power_iterations", "UnitNormalization": "axis",
+}  # fmt: skip
 _OPERATIONS = (
     "Absolute|Add|Any|Clip|Concatenate|Cos|Divide|Equal|Exp|ExpandDims|GetItem|Greater|Less|Log"
     "|LogicalAnd|LogicalOr|Matmul|Max|Maximum|Mean|Min|Minimum|Multiply|Negative|NotEqual|Power"
     "|Reshape|Sin|Sqrt|Square|Squeeze|Stack|Subtract|Sum|Transpose|TrueDivide"
 )
 REPAIRS = [
+    Repair("2.0", "2", "|".join(_TELLING_SETTINGS), _authors_layer),
+    Repair("3.0", "3", "|".join(_TELLING_SETTINGS), _authors_layer),
+    Repair("2.0", "2.2", ".*", _authors_activations("swish")),
+    Repair("2.3", "2.3", ".*", _authors_activations("swish"), changes_results=True),
+    Repair("2.0", "2.3", ".*", _authors_activations("gelu", "leaky_relu")),
+    Repair("2.0", "2.11", ".*", _authors_activations("mish")),
     Repair("2.0", "2.0.3", "Dense", _settings(bias_initializer="zeros")),
     Repair("2.0", "2.0.7", "Embedding", _float_weights),
     Repair("2.0", "2.1.4", "GRU(Cell)?", _defaults(reset_after=False)),

@@ -74,6 +74,8 @@ def _parts(path: Path, options: Options) -> tuple[Path, Path | None]:
     path = path.parent if _is_unzipped(path.parent) and path.name in keras_files.MEMBERS else path
     if not is_empty(options.weights_file):
         named = weights_path(options, path)
+        if named.is_dir() and not _is_unzipped(named):
+            raise InvalidArgumentError(f"WeightsFile must name a file, not the folder '{named}'")
         return path, checkpoint.index_of(named) or named
     path = checkpoint.index_of(path) or path
     is_architecture = _is_architecture(path)
@@ -82,9 +84,8 @@ def _parts(path: Path, options: Options) -> tuple[Path, Path | None]:
     files = _beside(path)
     architectures, weights = list(filter(_is_architecture, files)), list(filter(_is_weights, files))
     if is_architecture:
-        found = _partners(path, weights, architectures) or _namesakes(
-            path, [*filter(_is_whole, files)]
-        )
+        found = _namesakes(path, weights) or _namesakes(path, [*filter(_is_whole, files)])
+        found = found or _partners(path, weights, architectures)
         if len(found) == 1:
             return path, found[0]
         beside = f"{listed(file.name for file in found)} could each be its weights" if found else ""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytf.base.checks import as_path
+from pytf.convert import archives
 
 
 class Options(NamedTuple):
@@ -29,6 +30,8 @@ class Options(NamedTuple):
 def weights_path(options: Options, model: Path) -> Path:
     """A relative path starts from the current folder or, if nothing is there, from the model's."""
     path = as_path(options.weights_file, "WeightsFile")
+    if (archive := next(filter(Path.exists, path.parents))).is_file():
+        return archives.unpacked(archive) / path.relative_to(archive)
     is_there = any(Path(f"{path}{ending}").exists() for ending in ("", ".index"))
     beside = model.parent / options.weights_file
     return (

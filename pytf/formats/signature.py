@@ -152,15 +152,21 @@ def _is_splits(field: Field, values: Field) -> bool:
     )
 
 
-def with_parts_joined(fields: Sequence[Field], join_ragged: bool) -> list[Field]:
-    """TensorFlow saves a sparse or ragged input x as plain ones: x, x_1 and so on. Join those."""
+def with_parts_joined(fields: Sequence[Field], count: int, ragged_count: int) -> list[Field]:
+    """TensorFlow saves a sparse or ragged input x as plain ones: x, x_1 and so on. Join those.
+
+    There are `count` values for them, of which `ragged_count` may be ragged.
+    """
     joined: list[Field] = []
     rest = list(fields)
     while rest:
         group, first = rest[:3], rest[0]
         ranks = [None if each.shape is None or each.parts else len(each.shape) for each in group]
         splits = list(itertools.takewhile(lambda each: _is_splits(each, rest[0]), rest[1:]))
-        if join_ragged and splits and not first.parts:
+        # A plain vector of integers looks just like more splits, so only the count tells.
+        del splits[max(len(joined) + len(rest) - count - (ragged_count - 1), 1) :]
+        if ragged_count and splits and not first.parts:
+            ragged_count -= 1
             group, parts = [first, *splits], ragged.part_names(len(splits))
             joined.append(Field(first.key, tuple(tensors_of(group)), first.dtype, None, parts))
         elif ranks == [2, 1, 1] and first.dtype is group[2].dtype is dtypes.INT64:

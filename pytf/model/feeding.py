@@ -82,9 +82,9 @@ class Inputs:
         """With too few values, one sparse matrix or cell of rows may stand for several inputs."""
         if len(values) >= len(self.fields):
             return self.fields
-        has_rows = any(map(ragged.is_rows, values)) and self._uses_ragged()
-        if has_rows or any(map(is_sparse, values)):
-            return with_parts_joined(self.fields, has_rows)
+        rows = [value for value in values if ragged.is_rows(value) and self._uses_ragged()]
+        if rows or any(map(is_sparse, values)):
+            return with_parts_joined(self.fields, len(values), len(rows))
         return self.fields
 
     def count_in(self, arguments: Sequence[Any]) -> int:

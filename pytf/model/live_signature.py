@@ -1,11 +1,16 @@
 """A signature in a live session: what engines, derivatives and layers are made from."""
 
 import functools
+from typing import Any
 
 from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
+from pytf.arrays.values import as_array
+from pytf.base.errors import InvalidArgumentError
 from pytf.binding import dtypes
 from pytf.binding.protos import Message
+from pytf.binding.tensors import Array
+from pytf.convert import records
 from pytf.formats.signature import Signature, tensors_of
 from pytf.graph import effects, flatten, graphdefs
 from pytf.graph.effects import Effects
@@ -24,6 +29,20 @@ def _merged(one: shapes.Shape | None, other: shapes.Shape | None) -> shapes.Shap
     return shapes.Shape(b if a is None else a for a, b in zip(one, other, strict=True))
 
 
+class _GuessedSpec(ArraySpec):
+    """A float input that may have been meant for integers, which must then stay exact."""
+
+    def fit(self, value: Any, *, or_sample: bool = False) -> Array:
+        given, fitted = as_array(value, self.what), super().fit(value, or_sample=or_sample)
+        if given.dtype.kind in "iu" and (fitted.ravel() != given.ravel()).any():
+            raise InvalidArgumentError(
+                f"the model does not record the type of {self.what}, so it is {self.dtype.name}, "
+                "which cannot hold these integers; wrap the model in a keras.Model with an Input "
+                "of its own type"
+            )
+        return fitted
+
+
 class LiveSignature:
     """One signature of a loaded model, with the session that holds its weights."""
 
@@ -38,7 +57,12 @@ class LiveSignature:
                 own = self.prepared.specs[len(self.specs)]
                 what = f"input '{field.key}/{part}'" if part else f"input '{field.key}'"
                 shape = own.shape if part else _merged(own.shape, field.shape)
-                self.specs.append(ArraySpec(what, own.dtype, shape))
+                kind = (
+                    _GuessedSpec
+                    if records.GUESSED_TYPES in meta_graph.collection_def
+                    else ArraySpec
+                )
+                self.specs.append(kind(what, own.dtype, shape))
 
     def flat_graph(self) -> Message:
         """Its graph with no function calls, from `flat_inputs` to `flat_outputs`."""

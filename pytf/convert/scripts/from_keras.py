@@ -9,8 +9,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from pytf.base.errors import Error, InvalidArgumentError, UnimplementedError
-from pytf.convert import custom_code, records, runner
+from pytf.base.errors import InvalidArgumentError, UnimplementedError
+from pytf.convert import custom_code, records
 from pytf.convert.scripts import endpoints, keras_loading
 from pytf.convert.scripts.keras_layers import Recorder
 from pytf.convert.scripts.user_code import UserCode
@@ -36,13 +36,13 @@ def _spec_of(tensor: Any) -> Any:
     )
 
 
-def _from_shapes(shapes: Any) -> Any:
+def _from_shapes(shapes: Any, dtype: str) -> Any:
     """Specs with a free batch axis, for a shape or for a list or dict of them."""
     if isinstance(shapes, dict):
-        return {key: _from_shapes(shape) for key, shape in shapes.items()}
+        return {key: _from_shapes(shape, dtype) for key, shape in shapes.items()}
     if all(isinstance(size, int | None) for size in shapes):
-        return tf.TensorSpec([None, *list(shapes)[1:]])
-    return list(map(_from_shapes, shapes))
+        return tf.TensorSpec([None, *list(shapes)[1:]], dtype)
+    return [_from_shapes(shape, dtype) for shape in shapes]
 
 
 def _inputs(model: Any) -> tuple[Any, list[str]]:
@@ -56,11 +56,15 @@ def _inputs(model: Any) -> tuple[Any, list[str]]:
         # A subclass of Model notes only the shapes that it was first called on.
         built = model.get_build_config() or {}
         shapes = built.get("input_shape") or next(iter(built.get("shapes_dict", {}).values()), None)
+        if len(built.get("shapes_dict", ())) > 1:
+            raise UnimplementedError(
+                "its call takes several arguments; wrap it in a keras.Model with an Input for each"
+            )
         if not shapes:
             raise InvalidArgumentError(
                 "it does not say what input it takes; call it once before it is saved or opened"
             )
-        structure = _from_shapes(shapes)
+        structure = _from_shapes(shapes, "float64" if model.dtype == "float64" else "float32")
         keys = [f"input_{k}" for k in range(len(tf.nest.flatten(structure)))]
     is_by_key = isinstance(structure, dict) and len(structure) == len(keys)
     return structure, sorted(structure) if is_by_key else keys
@@ -79,8 +83,9 @@ def export(keras: Any, model: Any, folder: Path) -> None:
     archive.add_endpoint("serving_default", endpoint.serve, input_signature=endpoint.specs)
     with contextlib.redirect_stdout(io.StringIO()):
         archive.write_out(str(folder / "model"))
-    layers = {records.LAYERS: [json.dumps(recorder.paths())]}
-    endpoints.amend(folder / "model", {"serving_default": endpoint}, layers)
+    more = {records.LAYERS: [json.dumps(recorder.paths())]}
+    more |= {} if getattr(model, "inputs", None) else {records.GUESSED_TYPES: keys}
+    endpoints.amend(folder / "model", {"serving_default": endpoint}, more)
 
 
 def convert(
@@ -90,9 +95,12 @@ def convert(
     keras, config = importlib.import_module(library), json.loads((folder / "given").read_bytes())
     # Otherwise the frames that say which layer failed would be dropped.
     getattr(keras, "config", tf.debugging).disable_traceback_filtering()
-    code = UserCode(keras, [custom_code.Module(*module) for module in custom], folder)
+    guard = keras_loading.guarding_bytecode(keras, trusted)
+    with guard:
+        code = UserCode(keras, [custom_code.Module(*module) for module in custom], folder)
     try:
-        model = keras_loading.load(keras, config, Path(file), weights, code, trusted)
+        with guard:
+            model = keras_loading.load(keras, config, Path(file), weights, code, trusted)
         if backend == "theano":
             _flip_kernels(model)
         count = len(model.weights)
@@ -103,8 +111,6 @@ def convert(
                 "some of its layers make their weights only when first called, too late for Keras "
                 "to load them; give those layers a build method"
             )
-    except Error:
-        raise
     except Exception as problem:
-        raise runner.Failure(keras_loading.explanation(keras, problem, version, code)) from problem
+        raise keras_loading.failure(keras, problem, version, code) from problem
     code.record()

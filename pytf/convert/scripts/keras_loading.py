@@ -18,6 +18,8 @@ import numpy as np
 import tensorflow as tf
 
 from pytf.base import installation
+from pytf.base.errors import Error, InvalidArgumentError, UnimplementedError, listed
+from pytf.convert import bytecode, keras_trust, runner
 from pytf.convert.keras_names import Binder
 from pytf.convert.scripts.user_code import UserCode
 
@@ -25,6 +27,45 @@ _UNKNOWN_SETTING = re.compile(
     r"(?:nrecognized keyword arguments?(?: passed to \w+)?: \W*|unexpected keyword argument '"
     r"|argument not understood:', ')(\w+)"
 )
+
+
+def _taken_by(function: Any, stored: dict[str, Any], layer: str) -> dict[str, Any]:
+    """A Lambda layer's arguments. A replacement may leave them out, but not rename them."""
+    taken = inspect.signature(function).parameters
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in taken.values())
+    arguments = {
+        name: np.array(value["value"])
+        if isinstance(value, dict) and value.get("type") == "ndarray"
+        else value
+        for name, value in stored.items()
+        if takes_all or name in taken
+    }
+    if len(arguments) < len(stored) and set(list(taken)[1:]) - {*stored, "mask", "training"}:
+        raise InvalidArgumentError(
+            f"the Lambda layer '{layer}' passes {listed(stored)} to its function; give the "
+            "function in CustomObjects parameters of those names"
+        )
+    return arguments
+
+
+def guarding_bytecode(keras: Any, trusted: bool) -> Any:
+    """A class of the user's, such as a subclass of Lambda, may ask Keras to load a file's code."""
+    name = "python_utils" if keras.__name__ == "keras" else "generic_utils"
+    module: Any = importlib.import_module(f"{keras.__name__}.src.utils.{name}")
+    load_code = module.func_load
+
+    def checked(code: Any, *arguments: Any, **options: Any) -> Any:
+        what = "one of its custom layers would load Python code that the file holds"
+        if not bytecode.is_of_this_python(code[0] if isinstance(code, list | tuple) else code):
+            raise UnimplementedError(
+                f"{what}, which is for another version of Python; in CustomObjects, give that "
+                "class a from_config that supplies the function itself"
+            )
+        if not trusted:
+            raise keras_trust.untrusted(what)
+        return load_code(code, *arguments, **options)
+
+    return mock.patch.object(module, "func_load", checked)
 
 
 def _stand_ins(keras: Any, objects: dict[str, Any]) -> dict[str, type]:
@@ -51,15 +92,7 @@ def _stand_ins(keras: Any, objects: dict[str, Any]) -> dict[str, type]:
                 if keras.__name__ == "keras"
                 else config.get("arguments")
             )
-            taken = inspect.signature(settings["function"]).parameters
-            takes_all = any(each.kind is each.VAR_KEYWORD for each in taken.values())
-            settings["arguments"] = {
-                name: np.array(value["value"])
-                if isinstance(value, dict) and value.get("type") == "ndarray"
-                else value
-                for name, value in (arguments or {}).items()
-                if takes_all or name in taken
-            }
+            settings["arguments"] = _taken_by(settings["function"], arguments or {}, config["name"])
             return cls(**settings)
 
     class OldBilinearUpSampling2D(keras.layers.UpSampling2D):
@@ -145,10 +178,10 @@ def load(
     return model
 
 
-def _frames(problem: BaseException | None) -> Iterator[FrameType]:
-    """From the outermost to the place where it first went wrong."""
+def _causes(problem: BaseException | None) -> Iterator[BaseException]:
+    """From the outermost to the one with which it first went wrong."""
     while problem is not None:
-        yield from (frame for frame, _ in traceback.walk_tb(problem.__traceback__))
+        yield problem
         problem = problem.__cause__ or problem.__context__
 
 
@@ -167,11 +200,17 @@ def _layer_in(keras: Any, frame: FrameType) -> str:
     )
 
 
-def explanation(keras: Any, problem: Exception, version: str, code: UserCode) -> str:
+def failure(keras: Any, problem: Exception, version: str, code: UserCode) -> Exception:
+    """What to raise in place of `problem`. Keras wraps pytf's own errors in its own."""
+    ours = (type(each)(each.reason) for each in _causes(problem) if isinstance(each, Error))
+    return next(ours, None) or runner.Failure(_explanation(keras, problem, version, code))
+
+
+def _explanation(keras: Any, problem: Exception, version: str, code: UserCode) -> str:
     """What went wrong as a model was loaded or traced, and what to do about it."""
     if fault := code.fault_in(problem):
         return f"in CustomObjects, {fault}"
-    frames = list(_frames(problem))
+    frames = [f for each in _causes(problem) for f, _ in traceback.walk_tb(each.__traceback__)]
     part = next(filter(None, (_layer_in(keras, frame) for frame in reversed(frames))), "")
     if any(
         re.search(r"load_\w*weights|load_state|raise_loading", f.f_code.co_name) for f in frames

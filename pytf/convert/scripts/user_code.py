@@ -34,6 +34,16 @@ def _stand_in_for_keras(keras: Any) -> None:
     sys.modules["keras"] = keras
     for old, new in _OLD_MODULES.items():
         sys.modules[f"keras.{old}"] = getattr(keras, new)
+    add_weight = keras.layers.Layer.add_weight
+
+    def with_shape_first(layer: Any, *arguments: Any, **options: Any) -> Any:
+        """Up to 2.2, Keras also took the shape before the name."""
+        if arguments and isinstance(arguments[0], tuple | list):
+            options |= dict(zip(("shape", "initializer"), arguments, strict=False))
+            arguments = ()
+        return add_weight(layer, *arguments, **options)
+
+    keras.layers.Layer.add_weight = with_shape_first
 
 
 def _imported(module: custom_code.Module) -> Any:

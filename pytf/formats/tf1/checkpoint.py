@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from pytf.base.checks import is_empty
-from pytf.base.errors import DataLossError, InvalidArgumentError, NotFoundError, listed
+from pytf.base.errors import DataLossError, Error, InvalidArgumentError, NotFoundError, listed
 from pytf.base.public import option
 from pytf.binding import protos
 from pytf.binding.protos import Message
@@ -72,7 +72,10 @@ def _parts(path: Path, options: Options) -> tuple[Path, Path]:
             f"could each be its graph; open one, with this as {option('WeightsFile')}",
         )
     if not is_empty(options.weights_file):
-        return graph, _prefix(weights_path(options, path))
+        named = weights_path(options, path)
+        steps = models_among(sorted(named.iterdir())) if named.is_dir() else [named]
+        several = f"could each be meant by {option('WeightsFile')}; name one"
+        return graph, _prefix(_only(steps, f"'{named}' holds no checkpoint", several))
     # The oldest form has all the weights in one file, which is named by the prefix alone.
     if Path(f"{prefix}.index").is_file() or (prefix.is_file() and prefix != graph):
         return graph, prefix
@@ -97,6 +100,7 @@ def _imported(file: Path, options: Options) -> tuple[NativeGraph, Message]:
     )
     if not saved.graph_def.node:
         raise DataLossError(f"'{file}' holds no graph: is it damaged or cut short?")
+    repairs.feed_in_place_of_pipelines(saved.graph_def, options.input_names)
     outputs, known = _outputs(saved, options), graphdefs.by_name(saved.graph_def)
     repairs.repair(saved.graph_def)
     for name in {graphdefs.node_name(each) for each in (*outputs, *options.input_names)} - set(
@@ -148,9 +152,23 @@ def describe(path: Path, options: Options) -> list[Description]:
         return [Description([], [], [], error.reason)]
 
 
+def _explained(error: Error, prefix: Path) -> Error:
+    if not error.reason.startswith("cannot restore"):
+        return error
+    if re.search(r"not found in checkpoint|shapes of both|expected dtype|shape_and_", error.reason):
+        cause = "do not fit its graph; are the two of one model?"
+        return InvalidArgumentError(f"the weights '{prefix}' {cause}")
+    return DataLossError(
+        f"its weights, '{prefix}.index' and '{prefix.name}.data-*', are missing or damaged"
+    )
+
+
 def open(path: Path, options: Options) -> restoring.LoadedModel:
     file, prefix = _parts(path, options)
     graph, meta_graph = _imported(file, options)
     restoring.select([meta_graph], options.tags)
     config = session_config(options.threads, options.config)
-    return restoring.start(graph, meta_graph, config, options.target, weights=prefix)
+    try:
+        return restoring.start(graph, meta_graph, config, options.target, weights=prefix)
+    except Error as error:
+        raise _explained(error, prefix) from None

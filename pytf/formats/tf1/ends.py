@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pytf.arrays import shapes
 from pytf.base.errors import InvalidArgumentError, listed
 from pytf.base.public import option
-from pytf.binding import protos
+from pytf.binding import protos, tensors
 from pytf.binding.protos import Message
 from pytf.convert import records
 from pytf.formats import signature
@@ -25,14 +25,30 @@ _LAST_NAMES = re.compile(
 )
 # A loss function reshapes the output by way of these, before it brings in the labels.
 _OF_SIZES = re.compile(r"Shape|Size|Rank|ZerosLike|Assert")
+_STARTS_OF_LOSSES = ("Log", "Neg", "Maximum", "ClipByValue")
 _MOST_SUGGESTED = 6
 
 
+def default_of(node: Message, nodes: dict[str, Message]) -> Message:
+    """The TensorProto for a placeholder that is not fed, unless that would turn training on."""
+    source = nodes[graphdefs.node_name(node.input[0])]
+    return None if source.op != "Const" or _trains(node, source) else source.attr["value"].tensor
+
+
+def _trains(placeholder: Message, default: Message) -> bool:
+    if default.op != "Const" or not (usual := signature.usual_value(placeholder.name)):
+        return False
+    value = tensors.to_array(tensors.from_proto(default.attr["value"].tensor))
+    at_inference = {"false": [0], "1": [1]}.get(usual, [0, 1])
+    return value.size == 1 and value.dtype.kind in "bf" and value.item() not in at_inference
+
+
 def inputs_for(graph_def: Message, outputs: Sequence[str]) -> list[str]:
-    needed = graphdefs.needed_for(graph_def, outputs)
-    required = [node for node in needed if node.op in ("Placeholder", "PlaceholderV2")]
-    chosen = required or [node for node in needed if node.op == "PlaceholderWithDefault"]
-    return [f"{node.name}:0" for node in chosen]
+    nodes = {node.name: node for node in graphdefs.needed_for(graph_def, outputs)}
+    optional = [node for node in nodes.values() if node.op == "PlaceholderWithDefault"]
+    required = [node for node in nodes.values() if node.op in ("Placeholder", "PlaceholderV2")]
+    switches = [n for n in optional if _trains(n, nodes[graphdefs.node_name(n.input[0])])]
+    return [f"{node.name}:0" for node in ([*required, *switches] if required else optional)]
 
 
 def _training_part(graph_def: Message) -> set[str]:
@@ -104,11 +120,10 @@ def likely_outputs(graph_def: Message) -> list[str]:
         last, [node.name for node in last if _OF_SIZES.fullmatch(node.op)]
     )
     found = [node for node in last if node.op in _LAST_OPS or _LAST_NAMES.fullmatch(node.name)]
-    if all(node.op == "ArgMax" for node in found):
-        plain = [node for node in last if node.name not in of_sizes and node not in found]
-        used = {source for node in plain for source in graphdefs.data_sources(node)}
-        found += [node for node in plain if node.name not in used]
-    found.reverse()
+    # A sigmoid may be only a step on the way to the result.
+    plain = [node for node in last if node.name not in of_sizes and node.op != "ArgMax"]
+    used = {source for node in plain for source in graphdefs.data_sources(node)}
+    found = [*reversed(found), *(n for n in plain if n.name not in used and n not in found)]
     found.sort(key=lambda node: node.op == "ArgMax")
     return [node.name for node in found[:_MOST_SUGGESTED]]
 
@@ -118,8 +133,10 @@ def outputs_of(graph_def: Message, must_be_clear: bool) -> tuple[list[str], str]
     unused, likely = _unconsumed(graph_def), likely_outputs(graph_def)
     others = [name for name in likely if f"{name}:0" not in unused]
     is_unclear = _training_part(graph_def) or (must_be_clear and others)
-    if outputs := (likely if len(likely) == 1 else []) if is_unclear else unused:
-        return outputs, "" if is_unclear else suggestion(others)
+    if unused and not is_unclear:
+        return unused, suggestion(others)
+    if len(likely) == 1 and graphdefs.by_name(graph_def)[likely[0]].op not in _STARTS_OF_LOSSES:
+        return likely, ""
     advice = suggestion(likely or unused) or f"give {option('OutputNames')}"
     raise InvalidArgumentError(f"it does not say which tensors are its outputs; {advice}")
 

@@ -23,6 +23,7 @@ def _imported(path: Path, options: Options) -> tuple[NativeGraph, Message, str]:
     graph_def = protos.parse("GraphDef", path.read_bytes(), "it", text=contents.is_text(path))
     if not graph_def.node or not all(node.op for node in graph_def.node):
         raise DataLossError("it holds no GraphDef: is it damaged, cut short, or of another kind?")
+    repairs.feed_in_place_of_pipelines(graph_def, options.input_names)
     outputs, note = list(options.output_names), ""
     if not outputs:
         outputs, note = ends.outputs_of(graph_def, must_be_clear=False)

@@ -1,12 +1,14 @@
 """Making an old graph one that today's TensorFlow imports, without changing what it computes."""
 
 import re
+from collections.abc import Sequence
 
 from pytf.binding import dtypes
 from pytf.binding.protos import Message
 from pytf.graph import graphdefs, opdefs
 
 _PASSING_ON = re.compile(r"(Ref)?(Identity|Switch|Enter)")
+_PIPELINES = re.compile(r"IteratorGetNext(Sync)?|QueueDequeue(Many|UpTo)(V2)?")
 # What an op that was made for a variable comes to, once that is a constant
 _ON_CONSTANTS = {"AssignAdd": "Add", "AssignSub": "Sub", "ReadVariableOp": "Identity"}
 _ON_CONSTANTS |= {"ResourceGather": "Gather", "VariableShape": "Shape"}
@@ -43,6 +45,28 @@ def _mend_uses_of_frozen_variables(nodes: dict[str, Message]) -> None:
             _become(node, "Identity", [data[node.op == "Assign"]], code)
         else:
             _become(node, "NoOp", [], code)
+
+
+def feed_in_place_of_pipelines(graph_def: Message, named_inputs: Sequence[str]) -> None:
+    """Training read its data by way of an iterator or a queue. Make each part of that an input."""
+    nodes, named = graphdefs.by_name(graph_def), set(map(graphdefs.node_name, named_inputs))
+    sources = {n for n, node in nodes.items() if _PIPELINES.fullmatch(node.op)} - named
+    for node in list(nodes.values()) if sources else ():
+        for position, (name, index) in enumerate(map(graphdefs.split_name, node.input)):
+            if name in sources and index >= 0:
+                node.input[position] = part = f"{name}.{index}"
+                if part not in nodes:
+                    nodes[part] = graph_def.node.add(name=part, op="Placeholder")
+                    _describe_part(nodes[part], nodes[name], index)
+
+
+def _describe_part(placeholder: Message, source: Message, index: int) -> None:
+    def listed(*names: str) -> Message:
+        return next((source.attr[name].list for name in names if name in source.attr), None)
+
+    placeholder.attr["dtype"].type = listed("output_types", "component_types").type[index]
+    if sizes := listed("output_shapes", "_output_shapes"):
+        placeholder.attr["shape"].shape.CopyFrom(sizes.shape[index])
 
 
 def repair(graph_def: Message) -> None:
