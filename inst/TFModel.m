@@ -21,6 +21,8 @@ classdef TFModel < TF_Object
   ## The weights for an architecture in JSON, or for a checkpoint's graph.
   ## @item @code{Trusted}
   ## Allow a Keras file to do more than compute, as a Lambda layer can.
+  ## @item @code{Precision}
+  ## "double" computes in double precision, which finite differences need.
   ## @item @code{Engine}
   ## "tensorflow", "frozen", "xla" or "onnx".  @code{optimize} finds the
   ## fastest.
@@ -83,6 +85,9 @@ classdef TFModel < TF_Object
       ## rows of a batch, is refused.
       ## @item @code{Cluster}
       ## The address of a Dask scheduler, whose workers share those chunks.
+      ## @item @code{Training}
+      ## Turn a Keras file's dropout and noise on.  Weights, statistics and
+      ## state do not change.
       ## @end table
       ##
       ## @example
@@ -117,6 +122,20 @@ classdef TFModel < TF_Object
       report = __pytf__ ("TFModel.optimize", this.Pointer, varargin);
     endfunction
 
+    function resetState (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {} resetState (@var{model})
+      ## Give a stateful model the state that it was loaded with.  Its weights
+      ## stay as they are.
+      ##
+      ## @example
+      ## model = TFModel (__tf_test_model__ ());
+      ## model.resetState ();
+      ## @end example
+      ## @end deftypefn
+      __pytf__ ("TFModel.resetState", this.Pointer, varargin);
+    endfunction
+
     function varargout = gradient (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn  {} {[@var{g}, @var{y}] =} gradient (@var{model}, @var{x1}, @dots{})
@@ -126,11 +145,12 @@ classdef TFModel < TF_Object
       ##
       ## @table @asis
       ## @item @code{Input}, @code{Output}
-      ## Keys, needed if there are several.
+      ## Keys, needed if there are several, or the names of layers.  The input
+      ## may also be a variable, and a cell of them gives a cell of gradients.
       ## @item @code{Weights}
       ## An array shaped like the output that weighs the sum, which gives a
       ## vector-Jacobian product.
-      ## @item @code{Format}
+      ## @item @code{Format}, @code{BatchSize}
       ## As for @code{predict}.
       ## @end table
       ##
@@ -144,13 +164,13 @@ classdef TFModel < TF_Object
                                          varargin);
     endfunction
 
-    function J = jacobian (this, varargin)
+    function varargout = jacobian (this, varargin)
       ## -*- texinfo -*-
-      ## @deftypefn {} {@var{J} =} jacobian (@var{model}, @var{x1}, @dots{})
+      ## @deftypefn {} {[@var{J}, @var{y}] =} jacobian (@var{model}, @var{x1}, @dots{})
       ## Each sample's Jacobian, shaped batch x output dimensions x input
-      ## dimensions.  It is an error if the model mixes the samples of a batch.
-      ## The options are @code{Input}, @code{Output} and @code{Format}, as for
-      ## @code{gradient}.
+      ## dimensions, and the output.  It is an error if the model mixes the
+      ## samples of a batch.  The options are @code{Input}, @code{Output},
+      ## @code{Format} and @code{BatchSize}, as for @code{gradient}.
       ##
       ## @example
       ## model = TFModel (__tf_test_model__ ());
@@ -159,7 +179,71 @@ classdef TFModel < TF_Object
       ##   @result{} ans = 0 3 0
       ## @end example
       ## @end deftypefn
-      J = __pytf__ ("TFModel.jacobian", this.Pointer, varargin);
+      [varargout{1:nargout}] = __pytf__ ("TFModel.jacobian", this.Pointer, ...
+                                         varargin);
+    endfunction
+
+    function varargout = hessian (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {[@var{H}, @var{y}] =} hessian (@var{model}, @var{x1}, @dots{})
+      ## Each sample's second derivatives, shaped batch x output dimensions x
+      ## input dimensions x input dimensions, and the output.  The options are
+      ## @code{Input}, @code{Output}, @code{Format} and @code{BatchSize}, as for
+      ## @code{gradient}.
+      ##
+      ## @example
+      ## model = TFModel (__tf_test_model__ ());
+      ## size (model.hessian ([1 2 3]))
+      ##   @result{} ans = 1 3 3 3
+      ## @end example
+      ## @end deftypefn
+      [varargout{1:nargout}] = __pytf__ ("TFModel.hessian", this.Pointer, ...
+                                         varargin);
+    endfunction
+
+    function history = fit (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {@var{history} =} fit (@var{model}, @var{x}, @var{y})
+      ## @deftypefnx {} {@var{history} =} fit (@dots{}, @var{name}, @var{value})
+      ## Train the live weights on the inputs @var{x} and the targets @var{y}.
+      ## The fields Loss and ValidationLoss of @var{history} have a value for
+      ## each epoch.
+      ##
+      ## A Keras file trains as in Keras.  A SavedModel trains its inference
+      ## graph: without dropout or regularizers, and with fixed batch statistics.
+      ## Several inputs or targets go by position, in a cell, or in a struct by
+      ## key.  The options are:
+      ##
+      ## @table @asis
+      ## @item @code{Loss}
+      ## "mse" (the default), "mae", "huber", "binary_crossentropy",
+      ## "categorical_crossentropy" or "sparse_categorical_crossentropy", whose
+      ## labels count from 0; or one for each target.
+      ## @item @code{Optimizer}, @code{LearningRate}
+      ## "adam" (the default) or "sgd", at Keras's rate of 0.001 or 0.01.
+      ## @item @code{Layers}
+      ## Those to train.  The default is all that the model marks trainable.
+      ## @item @code{Validation}
+      ## A cell of inputs and targets, or the share of the last rows to hold out.
+      ## @item @code{Patience}
+      ## Stop after that many epochs with no new best, and restore the best
+      ## weights.
+      ## @item @code{Epochs}, @code{BatchSize}, @code{Shuffle}, @code{SampleWeights}
+      ## As in Keras.  The defaults are 1, 32, true, and equal weights.
+      ## @item @code{Seed}
+      ## The same seed gives the same result.
+      ## @item @code{Format}
+      ## As for @code{predict}.  A cell may go on with labels for the targets.
+      ## @end table
+      ##
+      ## @example
+      ## model = TFModel (__tf_test_model__ ());
+      ## history = model.fit ([1 2 3], [0 0 0], "Epochs", 50, "LearningRate", 0.1);
+      ## history.Loss(end) < history.Loss(1) / 100
+      ##   @result{} ans = 1
+      ## @end example
+      ## @end deftypefn
+      history = __pytf__ ("TFModel.fit", this.Pointer, varargin);
     endfunction
 
     function names = layers (this, varargin)
@@ -183,8 +267,8 @@ classdef TFModel < TF_Object
       ## @deftypefn {} {@var{a} =} activations (@var{model}, @var{x1}, @dots{}, @var{names})
       ## The values of inner layers: an array for one name, or a cell for
       ## several.  An op within a layer is named as in "dense/BiasAdd", and the
-      ## second call of a layer as in "dense#2".  The option @code{Format} is as
-      ## for @code{predict}.
+      ## second call of a layer as in "dense#2".  The options @code{Format} and
+      ## @code{BatchSize} are as for @code{predict}.
       ##
       ## @example
       ## model = TFModel (__tf_test_model__ ());
@@ -202,7 +286,8 @@ classdef TFModel < TF_Object
       ## @deftypefnx {} {} save (@var{model}, @var{dirname}, "Overwrite", true)
       ## Write a SavedModel with the current weights and the assets.  The folder
       ## appears whole or not at all.  With @code{Overwrite}, it replaces the
-      ## files of another SavedModel, and no others.
+      ## files of another SavedModel, and no others.  A name that ends in ".keras"
+      ## gives a Keras file, for a model that came from Keras.
       ##
       ## @example
       ## model = TFModel (__tf_test_model__ ());

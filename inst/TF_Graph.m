@@ -148,8 +148,8 @@ classdef TF_Graph < TF_Object
       ## @deftypefn {} {@var{names} =} addGradients (@var{graph}, @var{ys}, @var{xs})
       ## Add operations for the gradient of the sum of @var{ys} with respect to
       ## each of @var{xs}.  Returns the gradient's name for a single x, and a
-      ## cell of names for a cell.  For a loaded TensorFlow 2 model, use
-      ## @code{TFModel.gradient}.
+      ## cell of names for a cell.  A gradient can be differentiated again.
+      ## Beyond the commonest ops, this takes some seconds.
       ##
       ## @example
       ## graph = TF_Graph ();

@@ -36,9 +36,10 @@ classdef TF_Session < TF_Object
       this@TF_Object ("TF_Session", varargin);
     endfunction
 
-    function y = run (this, varargin)
+    function varargout = run (this, varargin)
       ## -*- texinfo -*-
       ## @deftypefn  {} {@var{y} =} run (@var{sess}, @var{inputs}, @var{values}, @var{outputs})
+      ## @deftypefnx {} {[@var{y1}, @var{y2}, @dots{}] =} run (@dots{})
       ## @deftypefnx {} {@var{y} =} run (@dots{}, @var{name}, @var{value})
       ## @deftypefnx {} {} run (@var{sess}, @var{args})
       ## Feed @var{values} to @var{inputs}, and return @var{outputs}: an array
@@ -60,7 +61,8 @@ classdef TF_Session < TF_Object
       ##   @result{} ans = 3 7 13
       ## @end example
       ## @end deftypefn
-      y = __pytf__ ("TF_Session.run", this.Pointer, varargin);
+      [varargout{1:nargout}] = __pytf__ ("TF_Session.run", this.Pointer, ...
+                                         varargin);
     endfunction
 
     function list = devices (this, varargin)
@@ -161,6 +163,27 @@ classdef TF_Session < TF_Object
       ## @end example
       ## @end deftypefn
       __pytf__ ("TF_Session.setVariable", this.Pointer, varargin);
+    endfunction
+
+    function save (this, varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn  {} {} save (@var{sess}, @var{dirname}, @var{inputs}, @var{outputs})
+      ## @deftypefnx {} {} save (@dots{}, "Overwrite", true)
+      ## Write the part of the graph that @var{outputs} need as a SavedModel,
+      ## with its variables.  @var{inputs} and @var{outputs} name tensors: one, a
+      ## cell, or a struct by the keys that the model is to have.
+      ## @code{Overwrite} is as for the @code{save} of @code{TFModel}.
+      ##
+      ## @example
+      ## graph = TF_Graph ();
+      ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
+      ## folder = tempname ();
+      ## TF_Session (graph).save (folder, x, graph.op ("Square", @{x@}));
+      ## TFModel (folder).predict (3)
+      ##   @result{} ans = 9
+      ## @end example
+      ## @end deftypefn
+      __pytf__ ("TF_Session.save", this.Pointer, varargin);
     endfunction
 
     function value = get.Graph (this)

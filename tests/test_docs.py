@@ -153,7 +153,9 @@ def options_of(member):
     parameters = inspect.signature(
         member.__init__ if inspect.isclass(member) else member
     ).parameters
-    return {pascal_case(p.name) for p in parameters.values() if p.kind is p.KEYWORD_ONLY}
+    names = {p.name for p in parameters.values() if p.kind is p.KEYWORD_ONLY}
+    # Octave asks for a second result by its number of outputs.
+    return set(map(pascal_case, names - {"with_output"}))
 
 
 @pytest.mark.parametrize("kind", CLASSES)

@@ -66,6 +66,12 @@ def as_integer(value: object, what: str, least: int = 0, most: int = 2**31 - 1) 
     return int(number)
 
 
+def as_number(value: object, what: str) -> float:
+    if not isinstance(number := _unboxed(value), int | float):
+        raise wrong(what, "a number", value)
+    return float(number)
+
+
 def as_seconds(value: object, what: str) -> float:
     number = _unboxed(value)
     if not (isinstance(number, int | float) and 0 <= number <= math.inf):

@@ -32,6 +32,7 @@ _FILES = {
     "SavedModel": "protobuf/saved_model",
     "TensorProto": "framework/tensor",
     "TensorShapeProto": "framework/tensor_shape",
+    "VariableDef": "framework/variable",
 }
 # Private, so that a later `import tensorflow` can register the same files.
 _pool = descriptor_pool.DescriptorPool()

@@ -21,6 +21,8 @@ _ENTRY_NAME = re.compile(r"\w+-[0-9a-f]{32}")
 # It marks a folder as pytf's, and lists its files. Its time of change is that of the last use.
 _MANIFEST = "pytf-manifest.json"
 LOG = "pytf-converter.log"
+# In an entry: a copy of the files that it was made from, which is seldom read
+SOURCE = "source"
 _LOCKS = ".pytf-locks"
 _PIECE_BYTES = 1 << 22
 _USUAL_GIGABYTES = "5"
@@ -59,10 +61,13 @@ def digest(parts: Iterable[Any]) -> str:
 
 def _fingerprints(folder: Path) -> dict[str, str]:
     files = (p for p in folder.rglob("*") if p.is_file() and p.name != _MANIFEST)
-    # TensorFlow checks a checkpoint's data itself as it reads it, and that is most of a model.
+    names = {str(path.relative_to(folder)): path for path in files}
+    # These are most of an entry. TensorFlow checks a checkpoint's data itself as it reads it.
     return {
-        str(p.relative_to(folder)): str(p.stat().st_size) if ".data-" in p.name else digest([p])
-        for p in files
+        name: str(p.stat().st_size)
+        if ".data-" in p.name or name.startswith(SOURCE)
+        else digest([p])
+        for name, p in names.items()
     }
 
 

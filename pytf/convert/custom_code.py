@@ -57,10 +57,13 @@ def record(folder: Path, digests: dict[str, str]) -> None:
     (folder / _RECORD).write_text(json.dumps(digests))
 
 
-def has_changed(folder: Path) -> bool:
-    """Whether a cache entry was made with code that is no longer the same."""
+def recorded(folder: Path) -> dict[str, str]:
+    """The digests of the code that a cache entry was made with."""
+    return json.loads((folder / _RECORD).read_bytes())
+
+
+def has_changed(digests: dict[str, str]) -> bool:
     try:
-        digests = json.loads((folder / _RECORD).read_bytes())
         return any(digest([Path(file)]) != then for file, then in digests.items())
-    except (OSError, ValueError):
+    except OSError:
         return True

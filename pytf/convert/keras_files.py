@@ -22,12 +22,13 @@ from pytf.convert import (
     archives,
     custom_code,
     keras_names,
+    keras_origins,
     keras_repairs,
     keras_trust,
     keras_weights,
     runner,
 )
-from pytf.convert.cache import Entry
+from pytf.convert.cache import SOURCE, Entry
 
 # The files in a .keras archive, besides its folder "assets"
 MEMBERS = ("config.json", "metadata.json", "model.weights.h5")
@@ -142,6 +143,7 @@ def _named_for_keras(file: Path, is_weights: bool) -> Path:
         start = opened.read(4)
     if start.startswith(b"PK"):
         archives.unpack(file, folder := file.parent / f"{file.name}.unpacked")
+        file.unlink()
         return _named_for_keras(folder / MEMBERS[2], True) if is_weights else folder
     if start != b"\x89HDF":
         return file.rename(file.with_name("architecture.json"))
@@ -188,17 +190,22 @@ def _convert(model: Path, weights: Path | None, name: str, folder: Path, **setti
                 "first layer, and save it again"
             )
         if not settings["trusted"]:
-            keras_trust.check_weights(folder / "source")
-        for file in (folder / "source").rglob("*.weights.h5") if info.version[0] == "2" else ():
+            keras_trust.check_weights(folder / SOURCE)
+        for file in (folder / SOURCE).rglob("*.weights.h5") if info.version[0] == "2" else ():
             keras_weights.repair(file)
     runner.announce(f"converting '{name}'")
-    settings |= {"file": str(model), "weights": weights and str(weights), "version": info.version}
+    paths = {
+        n: p and str(p.relative_to(folder)) for n, p in {"file": model, "weights": weights}.items()
+    }
     given, errors = json.dumps(info.config).encode(), []
     for library in libraries:
+        settings |= {"library": library, "version": info.version, "backend": info.backend}
         try:
-            return runner.run(
-                "from_keras", folder, given, library=library, backend=info.backend, **settings
-            )
+            runner.run("from_keras", folder, given, **settings, root=str(folder), **paths)
+            loading = {"config": info.config, "settings": settings | paths}
+            loading["suits_keras_3"] = "hard_sigmoid" not in given.decode()
+            (folder / keras_origins.LOADING).write_text(json.dumps(loading))
+            return
         except Error as error:
             errors.append(error)
     if info.version.startswith("2") and isinstance(errors[0], InvalidArgumentError):
@@ -213,20 +220,22 @@ def converted(
 
     def entry_for(*paths: Path | None) -> Entry:
         files = [file for path in paths if path for file in _files_of(path)]
-        return Entry("keras", [*files, json.dumps([trusted, custom])], ["keras", "tf-keras"])
+        return Entry(
+            "keras", [*files, json.dumps([trusted, custom, SOURCE])], ["keras", "tf-keras"]
+        )
 
     def fill(folder: Path) -> None:
         # Training may save over a file at any moment, so one copy is hashed and converted.
-        own_model = _copied(model, folder / "source" / "model")
-        own_weights = weights and _copied(weights, folder / "source" / "weights")
+        own_model = _copied(model, folder / SOURCE / "model")
+        own_weights = weights and _copied(weights, folder / SOURCE / "weights")
         if entry_for(own_model, own_weights).folder != entry.folder:
             raise _FileChanged
         _convert(own_model, own_weights, model.name, folder, trusted=trusted, custom=custom)
-        shutil.rmtree(folder / "source")
 
     for _ in range(_MOST_ATTEMPTS):
         entry = entry_for(model, weights)
-        if (custom or trusted) and entry.is_whole() and custom_code.has_changed(entry.folder):
+        has_code = (custom or trusted) and entry.is_whole()
+        if has_code and custom_code.has_changed(custom_code.recorded(entry.folder)):
             entry.discard()
         with contextlib.suppress(_FileChanged):
             entry.get(fill)

@@ -225,7 +225,7 @@ class Binder:
             if name not in self._variables and not hasattr(builtins, name):
                 self._missing[f"'{name}' (used by the Lambda layer '{layer}')"] = None
         cells = tuple(types.CellType(each) for each in closure or ())
-        return types.FunctionType(code, self._variables, None, tuple(defaults or ()), cells)
+        return types.FunctionType(code, self._variables, None, tuple(defaults or ()) or None, cells)
 
     def _refuse_what_is_missing(self) -> None:
         if not (self._missing or self._lambdas):

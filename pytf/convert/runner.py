@@ -27,8 +27,12 @@ _ENVIRONMENT = {
 }
 
 
+def note(text: str) -> None:
+    caller.current().write(f"pytf: {text}\n")
+
+
 def announce(work: str) -> None:
-    caller.current().write(f"pytf: {work}; the result will be cached\n")
+    note(f"{work}; the result will be cached")
 
 
 class Failure(Exception):

@@ -8,6 +8,7 @@ from pytf.base.errors import Error, InvalidArgumentError, NotFoundError, listed
 from pytf.base.public import option
 from pytf.convert import custom_code, keras_files
 from pytf.convert.cache import Entry
+from pytf.convert.keras_origins import KerasFile
 from pytf.formats import contents, saved_model
 from pytf.formats.description import Description
 from pytf.formats.options import Options, weights_path
@@ -128,13 +129,18 @@ def describe(path: Path, options: Options) -> list[Description]:
     return saved_model.describe(_converted(path, options).folder / "model", options)
 
 
+def _opened(entry: Entry, path: Path, options: Options) -> LoadedModel:
+    origin = KerasFile(entry, lambda: _converted(path, options))
+    return saved_model.open(entry.folder / "model", options)._replace(keras=origin)
+
+
 def open(path: Path, options: Options) -> LoadedModel:
     entry = _converted(path, options)
     try:
-        return saved_model.open(entry.folder / "model", options)
+        return _opened(entry, path, options)
     except Error as error:
         if str(entry.folder) not in error.reason:
             raise
     # Damage to the cached weights shows only as TensorFlow reads them.
     entry.discard()
-    return saved_model.open(_converted(path, options).folder / "model", options)
+    return _opened(_converted(path, options), path, options)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pytf.base.errors import Error, InvalidArgumentError
+from pytf.convert.keras_origins import KerasObject
 
 
 def _library_of(model: object) -> Any:
@@ -17,6 +18,11 @@ def _library_of(model: object) -> Any:
 def recognize(value: object) -> bool:
     is_tensorflows = any(k.__module__.startswith("tensorflow.") for k in type(value).__mro__)
     return bool(_library_of(value)) or (is_tensorflows and callable(value))
+
+
+def origin_of(value: Any) -> KerasObject | None:
+    keras = _library_of(value)
+    return KerasObject(keras, value) if keras and keras.backend.backend() == "tensorflow" else None
 
 
 def saved(value: Any, folder: Path) -> Path:

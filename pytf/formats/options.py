@@ -25,6 +25,7 @@ class Options(NamedTuple):
     target: Any = ""
     custom_objects: Any = None
     weights_file: Any = None
+    is_double: bool = False
 
 
 def weights_path(options: Options, model: Path) -> Path:

@@ -9,7 +9,6 @@ from pytf.convert.cache import Entry
 from pytf.formats import contents
 from pytf.formats.description import Description, of_meta_graph
 from pytf.formats.options import Options
-from pytf.formats.side_files import KERAS_METADATA
 from pytf.formats.signature import names_in
 from pytf.session import restoring
 from pytf.session.native import session_config
@@ -58,7 +57,7 @@ def models_among(files: list[Path]) -> list[Path]:
 
 def describe(path: Path, options: Options) -> list[Description]:
     file = _file_of(path)
-    metadata = b"".join(found.read_bytes() for found in file.parent.glob(KERAS_METADATA))
+    metadata = b"".join(found.read_bytes() for found in file.parent.glob(restoring.KERAS_METADATA))
     note = "it has no signature, so TFModel makes one of its function"
     return [
         of_meta_graph(meta_graph, metadata, note if _has_only_functions(meta_graph) else "")

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from pytf.base.errors import FailedPreconditionError
+from pytf.session.restoring import KERAS_METADATA
 
-KERAS_METADATA = "keras_metadata.pb"
 _FOLDERS = ("assets", "assets.extra")
 _MOST_HELD_BYTES = 64 << 20
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from pytf.binding import dtypes
 from pytf.binding.protos import Message
 from pytf.graph import graphdefs, opdefs
 
@@ -61,10 +62,10 @@ def _kind(op: Message) -> str:
 
 
 def of_run(graph_def: Message, ends: Iterable[str], fed: Collection[str]) -> Effects:
-    return _of_nodes(graphdefs.needed_for(graph_def, ends, fed), graph_def.library)
+    return of_nodes(graphdefs.needed_for(graph_def, ends, fed), graph_def.library)
 
 
-def _of_nodes(nodes: Iterable[Message], library: Message) -> Effects:
+def of_nodes(nodes: Iterable[Message], library: Message) -> Effects:
     types = sorted({node.op for node in graphdefs.with_bodies(nodes, library)} - _READ_ONLY)
     kinds = {
         op: _kind(opdefs.registered(op).definition) for op in types if opdefs.is_registered(op)
@@ -74,17 +75,21 @@ def _of_nodes(nodes: Iterable[Message], library: Message) -> Effects:
 
 def of_flat_graph(flat: Message) -> Effects:
     """As `of_run`, but stepping a random seed counts as randomness, not as state."""
-    found = _of_nodes(flat.node, flat.library)
+    found = of_nodes(flat.node, flat.library)
     written = written_variables(flat) if found.on_variables else ()
     if written and all(KERAS_SEED in name for name in written):
         return found._replace(on_variables=(), random=(*found.random, KERAS_SEED))
     return found
 
 
-def _writers(flat: Message) -> list[Message]:
-    whole = _of_nodes(flat.node, flat.library)
+def _writing_ops(flat: Message) -> set[str]:
+    whole = of_nodes(flat.node, flat.library)
     # The ops of a tf.random.Generator write its variable.
-    writing = {*whole.on_variables, *whole.random}
+    return {*whole.on_variables, *whole.random}
+
+
+def _writers(flat: Message) -> list[Message]:
+    writing = _writing_ops(flat)
     return [
         node
         for node in (flat.node if writing else ())
@@ -92,17 +97,44 @@ def _writers(flat: Message) -> list[Message]:
     ]
 
 
-def written_variables(flat: Message) -> set[str]:
-    """The variables that a flat graph may change. If a loop changes any, all that it gets count."""
-    nodes = graphdefs.by_name(flat)
-    pending = [name for node in _writers(flat) for name in graphdefs.data_sources(node)]
-    seen = set()
+def _written_inputs(node: Message, functions: dict[str, Message], writing: set[str]) -> list[str]:
+    """Those of a node's inputs that lead to a variable that it may change."""
+    inputs = [tensor for tensor in node.input if not tensor.startswith("^")]
+    if node.op in writing:
+        pairs = zip(opdefs.registered(node.op).inputs, inputs, strict=False)
+        return [tensor for arg, tensor in pairs if arg.is_ref or arg.type == dtypes.RESOURCE.code]
+    written = []
+    for name in set(graphdefs.function_names(node)) & set(functions):
+        arguments = [argument.name for argument in functions[name].signature.input_arg]
+        changed = _origins_of_writes(functions[name].node_def, functions, writing)
+        # A branch's first input is its condition, so the arguments are matched from the last.
+        pairs = zip(reversed(arguments), reversed(inputs), strict=False)
+        written += [tensor for argument, tensor in pairs if argument in changed]
+    return written
+
+
+def _origins_of_writes(
+    nodes: Iterable[Message], functions: dict[str, Message], writing: set[str]
+) -> set[str]:
+    """The nodes, or a function's arguments, by way of which a variable reaches what writes it."""
+    by_name, seen = {node.name: node for node in nodes}, set()
+    pending = [t for node in by_name.values() for t in _written_inputs(node, functions, writing)]
     while pending:
-        if (name := pending.pop()) not in seen and name in nodes:
-            seen.add(name)
-            if _PASSING_ON.fullmatch(nodes[name].op):
-                pending += graphdefs.data_sources(nodes[name])
-    return {name for name in seen if nodes[name].op in graphdefs.VARIABLE_OPS}
+        tensor = pending.pop()
+        node = by_name.get(graphdefs.node_name(tensor))
+        if tensor not in seen and node and _PASSING_ON.fullmatch(node.op):
+            inputs = [each for each in node.input if not each.startswith("^")]
+            index = int(graphdefs.canonical(tensor).rpartition(":")[2])
+            pending += [inputs[index]] if node.op.endswith(("While", "IdentityN")) else inputs
+        seen.add(tensor)
+    return set(map(graphdefs.node_name, seen))
+
+
+def written_variables(flat: Message) -> set[str]:
+    """The variables that a flat graph may change."""
+    functions = {function.signature.name: function for function in flat.library.function}
+    origins = _origins_of_writes(flat.node, functions, _writing_ops(flat))
+    return {n.name for n in flat.node if n.name in origins and n.op in graphdefs.VARIABLE_OPS}
 
 
 def relaying_variable(flat: Message, source: str, result: str) -> str:

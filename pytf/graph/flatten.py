@@ -6,12 +6,12 @@ from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
 from pytf.binding import protos
 from pytf.binding.protos import Message
+from pytf.convert import records
 from pytf.graph import graphdefs, opdefs
 from pytf.graph.native import NativeGraph
 
 # An attribute of the Identity that stands where a function's argument was
 ARGUMENT_MARK = "_pytf_argument"
-OUTPUT_PREFIX = "pytf.output."
 
 
 def input_name(position: int) -> str:
@@ -19,7 +19,7 @@ def input_name(position: int) -> str:
 
 
 def output_name(position: int) -> str:
-    return f"{OUTPUT_PREFIX}{position}"
+    return f"{records.FLAT_OUTPUT}{position}"
 
 
 def _identity(name: str, source: str, code: int) -> Message:

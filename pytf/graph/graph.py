@@ -1,19 +1,18 @@
 """TF_Graph: inspecting, building, importing and exporting a graph."""
 
 import re
-from collections.abc import Sequence
 from typing import Any, Self
 
 from pytf.base.checks import as_bytes, as_list, as_text, is_empty, wrong
-from pytf.base.errors import InvalidArgumentError, UnimplementedError
+from pytf.base.errors import InvalidArgumentError
 from pytf.base.public import Object, held_by, wrapped
 from pytf.base.tables import counted
 from pytf.binding import protos
-from pytf.binding.capi import Output, output_array, tf
-from pytf.graph import attrs, builder, function, graphdefs
+from pytf.binding.capi import tf
+from pytf.graph import attrs, builder, function, gradients
 from pytf.graph.description import TF_OperationDescription
 from pytf.graph.function import TF_Function
-from pytf.graph.native import Endpoint, NativeGraph, Node, endpoint_of
+from pytf.graph.native import Endpoint, NativeGraph, Node
 from pytf.graph.operation import TF_Operation
 
 
@@ -143,8 +142,8 @@ class TF_Graph(Object[NativeGraph]):
     def add_gradients(self, ys: Any, xs: Any) -> Any:
         """Add operations for the gradient of the sum of `ys` with respect to each of `xs`.
 
-        Returns the gradient's name for a single x, and a list of names for a list. For a loaded
-        TensorFlow 2 model, use `TFModel.gradient`.
+        Returns the gradient's name for a single x, and a list of names for a list.
+        A gradient can be differentiated again. Beyond the commonest ops, this takes some seconds.
 
         >>> graph = pytf.TF_Graph()
         >>> x = graph.op("Placeholder", dtype="float64")
@@ -152,19 +151,7 @@ class TF_Graph(Object[NativeGraph]):
         >>> pytf.TF_Session(graph).run(x, 3.0, slope)
         array(6.)
         """
-        graph = self._inner
-        ends, starts = self._endpoints(ys, "ys"), self._endpoints(xs, "xs")
-        self._check_differentiable(ends, starts)
-        slopes = (Output * len(starts))()
-        with graph.all_or_nothing():
-            tf.AddGradientsWithPrefix(
-                graph.pointer, None, output_array([y.output for y in ends]), len(ends),
-                output_array([x.output for x in starts]), len(starts), None, slopes,
-            )  # fmt: skip
-            for x, slope in zip(starts, slopes, strict=True):
-                if not slope.operation:
-                    raise InvalidArgumentError(f"no gradient flows from ys back to '{x.name}'")
-        names = [endpoint_of(slope.operation, slope.index).name for slope in slopes]
+        names = gradients.add(self._inner, self._endpoints(ys, "ys"), self._endpoints(xs, "xs"))
         return names if isinstance(xs, list | tuple) else names[0]
 
     def to_function(self, name: str, inputs: Any, outputs: Any) -> TF_Function:
@@ -186,17 +173,6 @@ class TF_Graph(Object[NativeGraph]):
         if is_empty(names):
             raise InvalidArgumentError(f"{what} must name at least one tensor")
         return [self._inner.endpoint(name) for name in as_list(names)]
-
-    def _check_differentiable(self, ys: Sequence[Endpoint], xs: Sequence[Endpoint]) -> None:
-        needed = self._inner.needed_for([y.name for y in ys])
-        between = graphdefs.downstream(needed, [graphdefs.node_name(x.name) for x in xs])
-        for node in needed:
-            # TensorFlow would add such a gradient, and then fail to run it.
-            if node.op in graphdefs.CALL_OPS and node.name in between:
-                raise UnimplementedError(
-                    f"the C API cannot differentiate the function call '{node.name}'; "
-                    "use TFModel.gradient"
-                )
 
     def _summary(self) -> str:
         return f"with {counted(len(self._inner.operations()), 'operation')}"

@@ -90,13 +90,18 @@ def _function_references(node: Message) -> Iterator[Message]:
         yield from value.list.func
 
 
+def function_names(node: Message) -> list[str]:
+    """What it may call. Its own op is among them, as that can be a function."""
+    return [node.op, *(reference.name for reference in _function_references(node))]
+
+
 def reachable_functions(nodes: Iterable[Message], library: Message) -> dict[str, Message]:
     known = {function.signature.name: function for function in library.function}
     found: dict[str, Message] = {}
     pending = list(nodes) if known else []
     while pending:
         node = pending.pop()
-        for name in (node.op, *(reference.name for reference in _function_references(node))):
+        for name in function_names(node):
             if name in known and name not in found:
                 found[name] = known[name]
                 pending.extend(known[name].node_def)

@@ -269,6 +269,7 @@ class NativeGraph:
         """Import hidden nodes that draw on this graph's own. Returns the prefix of their names."""
         for node in graph_def.node:
             graphdefs.drop_attrs(node, "_class", "_output_shapes")
+        graphdefs.rename_functions(graph_def, self.fresh_name("_spliced"))
         scope = self.fresh_name(HELPERS + "spliced")
         self.import_def(graph_def, scope, link_missing=True)
         return f"{scope}/"

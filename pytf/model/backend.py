@@ -10,6 +10,7 @@ from pytf.model.calculus.derivatives import Derivative
 from pytf.model.calculus.layers import Layers
 from pytf.model.engines.base import Engine
 from pytf.model.feeding import Inputs
+from pytf.model.training.trainer import Trainer
 from pytf.session.native import NativeSession
 
 
@@ -42,10 +43,17 @@ class Backend(Protocol):
 
     def session(self) -> NativeSession: ...
 
-    def derivative(self, given: list[Field], input: Any, output: Any) -> Derivative:
-        """For the user's keys `input` and `output`. `given` are the inputs of this call."""
+    def derivative(self, given: list[Field], inputs: list[Any], output: Any) -> Derivative:
+        """For the user's names. `given` are the inputs of this call."""
 
     def layers(self) -> Layers: ...
+
+    def trainer(self) -> Trainer: ...
+
+    def noisy_engine(self) -> Engine:
+        """The model with dropout and noise on."""
+
+    def reset_state(self) -> None: ...
 
     def save(self, destination: Path, overwrite: bool) -> None: ...
 

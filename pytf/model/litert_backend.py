@@ -93,6 +93,10 @@ class LiteRtEngine:
         self._runner = interpreter.get_signature_runner(self._name) if has_signatures else None
         self._sizes: list[tuple[int, ...]] = []
 
+    def start_afresh(self) -> None:
+        with self._lock:
+            self._start(self.file.new_interpreter())
+
     def _invoke(self, arrays: list[Array]) -> list[Array]:
         # A fused recurrent op goes on from its last call, though the layer that it was made from
         # did not. A stateful layer becomes variables of another kind, which this leaves alone.
@@ -150,10 +154,14 @@ class LiteRtBackend(Backend):
     """The backend for .tflite files."""
 
     def __init__(self, file: LiteRtFile, options: Options) -> None:
+        if options.is_double:
+            raise UnimplementedError(
+                "Precision 'double' needs a TensorFlow graph, which a .tflite file lacks"
+            )
         self._file, offered = file, file.signatures()
         self.signature = chosen_names.among_keys(offered, options)
         self.signature_names, self.tags = list(offered), []
-        self.engine = self.reference = engine = LiteRtEngine(file, self.signature)
+        self.engine = self.reference = self._engine = engine = LiteRtEngine(file, self.signature)
         self.inputs = Inputs(self.signature, engine.specs)
 
     def effects(self) -> Effects:
@@ -170,6 +178,10 @@ class LiteRtBackend(Backend):
 
     session, derivative = _needs_graph("a session"), _needs_graph("a derivative")
     layers, save = _needs_graph("reading layers"), _needs_graph("saving")
+    trainer, noisy_engine = _needs_graph("training"), _needs_graph("Training")
+
+    def reset_state(self) -> None:
+        self._engine.start_afresh()
 
     def write_copy(self, folder: Path) -> tuple[Path, dict[str, Any]]:
         (folder / "model.tflite").write_bytes(self._file.content)

@@ -1,6 +1,7 @@
 """A signature in a live session: what engines, derivatives and layers are made from."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 from pytf.arrays import shapes
@@ -68,6 +69,21 @@ class LiveSignature:
         """Its graph with no function calls, from `flat_inputs` to `flat_outputs`."""
         return flatten.flatten(self.graph, self.prepared.feeds, self.specs, self.prepared.fetches)
 
+    def graph_to_differentiate(self) -> Message:
+        return self.flat_graph()
+
+    def in_precision(self, graph_def: Message) -> Message:
+        """A part of the model's file, made to fit `flat_graph`."""
+        return graph_def
+
+    def check_kernels(self, nodes: Iterable[Message], library: Message) -> None:
+        """Refuse nodes that cannot compute in the signature's precision."""
+
+    def shared_nodes(self, flat: Message) -> set[str]:
+        """Its variables, tables and constants that are the live graph's own."""
+        sources = {node.name for node in flat.node if not node.input and node.op != "NoOp"}
+        return set(filter(self.graph.find, sources))
+
     @functools.cached_property
     def effects(self) -> Effects:
         found = effects.of_run(self.graph.graph_def(), self.prepared.fetches, self.prepared.feeds)
@@ -89,4 +105,5 @@ class LiveSignature:
         return [f"{flatten.input_name(position)}:0" for position in range(len(self.specs))]
 
     def flat_outputs(self) -> list[str]:
-        return [f"{flatten.output_name(k)}:0" for k in range(len(self.prepared.fetches))]
+        count = len(tensors_of(self.signature.outputs))
+        return [f"{flatten.output_name(position)}:0" for position in range(count)]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from pytf.arrays.values import PLAIN_ARRAYS
-from pytf.base.checks import as_flag, as_integer, as_path, as_texts, is_empty
+from pytf.base.checks import as_flag, as_path, as_text, as_texts, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError
 from pytf.base.public import Object, inner_of, option, options_start, wrapped
 from pytf.base.results import Fetched, Gradient, Record
 from pytf.base.scratch import Scratch
 from pytf.base.tables import table
-from pytf.binding.tensors import Array
+from pytf.convert.keras_origins import KerasOrigin
 from pytf.formats import live_objects, opening
 from pytf.formats.litert import LiteRtFile
 from pytf.formats.options import Options
@@ -20,8 +20,11 @@ from pytf.formats.signature import listed_ones, records_of, tensors_of
 from pytf.model import feeding, pickling
 from pytf.model.backend import Backend
 from pytf.model.batches.chunks import Chunker
+from pytf.model.calculus.per_sample import PerSample
+from pytf.model.differentiating import Calculus
 from pytf.model.litert_backend import LiteRtBackend
 from pytf.model.tensorflow_backend import TensorFlowBackend
+from pytf.model.training.settings import Settings
 from pytf.session.native import session_config
 from pytf.session.session import TF_Session
 
@@ -40,12 +43,24 @@ def _inputs(model: "TFModel", arguments: list[Any]) -> int:
     return next((position for position in strings if position >= count), len(arguments))
 
 
-def _backend(path: Path, options: Options) -> Backend:
+def _backend(path: Path, options: Options, keras: KerasOrigin | None = None) -> Backend:
     with opening.found(path, options) as (kind, model):
         opened = kind.open(model, options)
         if isinstance(opened, LiteRtFile):
             return LiteRtBackend(opened, options)
-    return TensorFlowBackend(opened, options)
+    return TensorFlowBackend(opened._replace(keras=keras or opened.keras), options)
+
+
+def _is_double(precision: Any) -> bool:
+    name = "single" if is_empty(precision) else as_text(precision, "Precision").lower()
+    if name not in ("single", "float32", "double", "float64"):
+        raise wrong("Precision", "'double', or 'single' for the model's own", precision)
+    return name in ("double", "float64")
+
+
+def _inputs_and_targets(_: "TFModel", arguments: list[Any]) -> int:
+    strings = (k for k, each in enumerate(arguments) if k > 1 and isinstance(each, str))
+    return next(strings, len(arguments))
 
 
 class TFModel(Object[Backend]):
@@ -61,6 +76,7 @@ class TFModel(Object[Backend]):
       Keras file lacks. A function with a Lambda layer's name replaces that layer's code.
     - `weights_file` names the weights for an architecture in JSON, or for a checkpoint's graph.
     - `trusted` allows a Keras file to do more than compute, as a Lambda layer can.
+    - `precision` "double" computes in float64, which finite differences need.
     - `engine` is "tensorflow", "frozen", "xla" or "onnx"; `optimize` finds the fastest.
     - `max_batch_size` merges concurrent `predict` calls into batches of up to that many rows,
       waiting at most `batch_timeout` seconds for more. A model that mixes rows is refused.
@@ -87,6 +103,7 @@ class TFModel(Object[Backend]):
         custom_objects: Any = None,
         weights_file: Any = None,
         trusted: bool = False,
+        precision: str | None = None,
         engine: str | None = None,
         max_batch_size: int | None = None,
         batch_timeout: float | None = None,
@@ -99,14 +116,14 @@ class TFModel(Object[Backend]):
         options = Options(
             tags, signature, inputs, outputs, as_flag(trusted, "Trusted"), engine, max_batch_size,
             batch_timeout, threads, config, target, custom_objects, weights_file,
+            _is_double(precision),
         )  # fmt: skip
         # Bad options must not be blamed on the file.
         session_config(threads, config)
         if live_objects.recognize(path):
             with Scratch() as folder:
-                self._inner = _backend(
-                    live_objects.saved(path, folder), options._replace(trusted=True)
-                )
+                saved, keras = live_objects.saved(path, folder), live_objects.origin_of(path)
+                self._inner = _backend(saved, options._replace(trusted=True), keras)
             self._path, self._name = (
                 "",
                 str(getattr(path, "name", None) or getattr(path, "__name__", "function")),
@@ -115,6 +132,7 @@ class TFModel(Object[Backend]):
             found = as_path(path, "the model's path")
             self._inner, self._path, self._name = _backend(found, options), str(found), found.name
         self._chunker = Chunker(self._inner)
+        self._calculus = Calculus(self._inner, self._chunker)
         # Shortcut: with one plain input and one plain output, `predict` has nothing to match.
         sides = self._inner.signature.inputs, self._inner.signature.outputs
         is_simple = all(len(fields) == 1 and not fields[0].parts for fields in sides)
@@ -170,7 +188,12 @@ class TFModel(Object[Backend]):
 
     @options_start(_inputs)
     def predict(
-        self, *inputs: Any, format: Any = None, batch_size: int | None = None, cluster: Any = None
+        self,
+        *inputs: Any,
+        format: Any = None,
+        batch_size: int | None = None,
+        cluster: Any = None,
+        training: bool = False,
     ) -> Any:
         """Run the model. Inputs by position give an array, or a tuple if there are several
         outputs. A dict or data frame of inputs by key gives a dict by key.
@@ -178,7 +201,8 @@ class TFModel(Object[Backend]):
         One sample may come without its batch axis. `format` labels an input's axes, such as "SSCB"
         or "TC". `batch_size` runs that many rows at a time, and `cluster`, the address of a Dask
         scheduler, spreads those chunks over its workers. Those two refuse a model that has state or
-        mixes the rows of a batch.
+        mixes the rows of a batch. `training` turns a Keras file's dropout and noise on; weights,
+        statistics and state do not change.
 
         >>> model = pytf.TFModel(pytf.sample_model())
         >>> model.predict([1, 2, 3])
@@ -188,14 +212,17 @@ class TFModel(Object[Backend]):
         """
         backend, spec = self._inner, self._only_spec
         is_one_array = len(inputs) == 1 and type(inputs[0]) in PLAIN_ARRAYS
-        if spec and is_one_array and format is batch_size is cluster is None:
+        if spec and is_one_array and format is batch_size is cluster is None and training is False:
             return backend.engine.run([spec.fit(inputs[0], or_sample=True)])[0]
         feeds, outputs = backend.inputs.feeds(inputs, format), backend.signature.outputs
+        is_noisy = as_flag(training, "Training")
+        if is_noisy and not is_empty(cluster):
+            raise InvalidArgumentError("Training does not work with Cluster")
+        engine = backend.noisy_engine() if is_noisy else backend.engine
         if not is_empty(batch_size):
-            size = as_integer(batch_size, "BatchSize", 1, 2**53)
-            results = self._chunker.run(feeds, size, cluster, self)
+            results = self._chunker.predict(engine, feeds, batch_size, cluster, self)
         elif is_empty(cluster):
-            results = feeding.run(backend.engine, feeds, outputs)
+            results = feeding.run(engine, feeds, outputs)
         else:
             raise InvalidArgumentError(f"Cluster needs {option('BatchSize')}")
         if backend.inputs.is_by_key(inputs):
@@ -219,39 +246,51 @@ class TFModel(Object[Backend]):
         """
         return self._inner.optimize(feeding.to_arrays(self._inner.inputs.feeds(inputs, format)))
 
+    def reset_state(self) -> None:
+        """Give a stateful model the state that it was loaded with. Its weights stay as they are.
+
+        >>> pytf.TFModel(pytf.sample_model()).reset_state()
+        """
+        self._inner.reset_state()
+
     @options_start(_inputs)
     def gradient(
         self,
         *inputs: Any,
-        input: str | None = None,
+        input: Any = None,
         output: str | None = None,
         weights: Any = None,
         format: Any = None,
+        batch_size: int | None = None,
     ) -> Gradient:
         """The gradient of the summed output with respect to the input, shaped like that input,
         and the output itself.
 
-        `input` and `output` are keys, needed if there are several. `weights`, shaped like the
-        output, weigh the sum, which gives a vector-Jacobian product.
+        `input` and `output` are keys, needed if there are several, or the names of layers. `input`
+        may also name a variable, and a list of names gives a list of gradients. `weights`, shaped
+        like the output, weigh the sum, which gives a vector-Jacobian product. `format` and
+        `batch_size` are as for `predict`.
 
         >>> g, y = pytf.TFModel(pytf.sample_model()).gradient([1, 2, 3])
         >>> g
         array([2., 3., 4.], dtype=float32)
         """
-        feeds = self._inner.inputs.feeds(inputs, format)
-        arrays = feeding.to_arrays(feeds)
-        derivative = self._inner.derivative([feed.field for feed in feeds], input, output)
-        slope, result = derivative.gradient(arrays, weights)
-        as_given = feeds if format is None else self._inner.inputs.feeds(inputs)
-        return Gradient(feeding.shaped_like(slope, derivative.input_key, as_given, format), result)
+        return self._calculus.gradient(inputs, input, output, weights, format, batch_size)
 
     @options_start(_inputs)
     def jacobian(
-        self, *inputs: Any, input: str | None = None, output: str | None = None, format: Any = None
-    ) -> Array:
+        self,
+        *inputs: Any,
+        input: Any = None,
+        output: str | None = None,
+        format: Any = None,
+        batch_size: int | None = None,
+        with_output: bool = False,
+    ) -> Any:
         """Each sample's Jacobian, shaped batch x output dimensions x input dimensions.
 
-        It is an error if the model mixes the samples of a batch. The options are `gradient`'s.
+        It is an error if the model mixes the samples of a batch. `with_output` makes the result a
+        pair, of that and the output. The other options are `gradient`'s.
 
         >>> pytf.TFModel(pytf.sample_model()).jacobian([1, 2, 3])[0]
         array([[2., 0., 0.],
@@ -259,8 +298,72 @@ class TFModel(Object[Backend]):
                [0., 0., 4.]], dtype=float32)
         """
         feeds = self._inner.inputs.feeds(inputs, format)
-        arrays = feeding.to_arrays(feeds)
-        return self._inner.derivative([f.field for f in feeds], input, output).jacobian(arrays)
+        both = self._calculus.per_sample(PerSample.jacobian, feeds, input, output, batch_size)
+        return both if as_flag(with_output, "WithOutput") else both[0]
+
+    @options_start(_inputs)
+    def hessian(
+        self,
+        *inputs: Any,
+        input: Any = None,
+        output: str | None = None,
+        format: Any = None,
+        batch_size: int | None = None,
+        with_output: bool = False,
+    ) -> Any:
+        """Each sample's second derivatives, shaped batch x output dimensions x input dimensions x
+        input dimensions. The options are `jacobian`'s.
+
+        >>> pytf.TFModel(pytf.sample_model()).hessian([1, 2, 3]).shape
+        (1, 3, 3, 3)
+        """
+        feeds = self._inner.inputs.feeds(inputs, format)
+        both = self._calculus.per_sample(PerSample.hessian, feeds, input, output, batch_size)
+        return both if as_flag(with_output, "WithOutput") else both[0]
+
+    @options_start(_inputs_and_targets)
+    def fit(
+        self,
+        *inputs_then_targets: Any,
+        loss: Any = "mse",
+        optimizer: str = "adam",
+        learning_rate: float | None = None,
+        epochs: int = 1,
+        batch_size: int | None = None,
+        layers: Any = (),
+        validation: Any = None,
+        patience: int | None = None,
+        shuffle: bool = True,
+        seed: int | None = None,
+        sample_weights: Any = None,
+        format: Any = None,
+    ) -> Record:
+        """Train the live weights. Returns the `loss` and `validation_loss` of each epoch.
+
+        A Keras file trains as in Keras. A SavedModel trains its inference graph: without dropout
+        or regularizers, and with fixed batch statistics. Several inputs or targets go by position,
+        in a list, or in a dict by key.
+
+        - `loss` is "mse", "mae", "huber", "binary_crossentropy", "categorical_crossentropy" or
+          "sparse_categorical_crossentropy", whose labels count from 0; or one for each target.
+        - `optimizer` is "adam" or "sgd". `learning_rate` defaults to Keras's, 0.001 or 0.01.
+        - `layers` names those to train. The default is all that the model marks trainable.
+        - `validation` is a list of inputs and targets, or the share of the last rows to hold out.
+        - `patience` stops after that many epochs with no new best, and restores the best weights.
+        - `epochs`, `batch_size` (32), `shuffle` and `sample_weights` are as in Keras. The same
+          `seed` gives the same result. `format` is as for `predict`, and may go on to the targets.
+
+        >>> model = pytf.TFModel(pytf.sample_model())
+        >>> history = model.fit([1, 2, 3], [0, 0, 0], epochs=50, learning_rate=0.1)
+        >>> bool(history.loss[-1] < history.loss[0] / 100)
+        True
+        """
+        settings = Settings.checked(
+            optimizer, learning_rate, epochs, batch_size, layers, patience, shuffle, seed
+        )
+        weights = None if is_empty(sample_weights) else sample_weights
+        trainer = self._inner.trainer()
+        return trainer.fit(inputs_then_targets, loss, validation, weights, format, settings)
 
     def layers(self) -> list[str]:
         """The names of the inner layers that `activations` can read, from first to last.
@@ -273,7 +376,9 @@ class TFModel(Object[Backend]):
         return list(self._inner.layers().listed)
 
     @options_start(lambda model, arguments: _input_count(model, arguments) + 1)
-    def activations(self, *inputs_then_names: Any, format: Any = None) -> Any:
+    def activations(
+        self, *inputs_then_names: Any, format: Any = None, batch_size: int | None = None
+    ) -> Any:
         """The values of inner layers: an array for a name, or a list for a list of names.
 
         The names come after the inputs. An op within a layer is named as in "dense/BiasAdd", and
@@ -284,13 +389,14 @@ class TFModel(Object[Backend]):
         """
         *inputs, names = inputs_then_names or [None]
         wanted = tuple(as_texts(names, "the layer's name, which comes after the inputs,"))
-        layers = self._inner.layers()
-        results = layers.read(feeding.to_arrays(self._inner.inputs.feeds(inputs, format)), wanted)
+        feeds = self._inner.inputs.feeds(inputs, format)
+        results = self._calculus.activations(feeds, wanted, batch_size)
         return results[0] if isinstance(names, str) and results else Fetched(results)
 
     def save(self, dirname: Any, *, overwrite: bool = False) -> None:
         """Write a SavedModel with the current weights and the assets. The folder appears whole or
         not at all. With `overwrite`, it replaces the files of another SavedModel, and no others.
+        A name that ends in ".keras" gives a Keras file, for a model that came from Keras.
 
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:

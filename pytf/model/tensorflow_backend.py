@@ -1,8 +1,9 @@
 """A model that a TensorFlow session runs."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pytf.base.checks import as_integer, as_seconds, as_text, is_empty
 from pytf.base.errors import InvalidArgumentError
@@ -12,19 +13,26 @@ from pytf.formats import signature
 from pytf.formats.options import Options
 from pytf.formats.side_files import SideFiles
 from pytf.graph.effects import Effects
-from pytf.model import chosen_names, optional_inputs, saving
+from pytf.model import chosen_names, optional_inputs
 from pytf.model.backend import Backend
 from pytf.model.batches.merging import MergingEngine
-from pytf.model.calculus.derivatives import Derivative, chosen
+from pytf.model.calculus import ends
+from pytf.model.calculus.derivatives import Derivative
 from pytf.model.calculus.layers import Layers
+from pytf.model.double_signature import DoubleSignature
 from pytf.model.engines import optimizing
 from pytf.model.engines.base import Engine, SessionEngine, left_as_it_is
 from pytf.model.feeding import Inputs
 from pytf.model.live_signature import LiveSignature
+from pytf.model.state import FirstState
+from pytf.model.training.keras_model import KerasModel, not_from_keras
+from pytf.model.training.trainer import Trainer
+from pytf.session import restoring, saving
 from pytf.session.native import NativeSession
 from pytf.session.restoring import LoadedModel
 
 _USUAL_TIMEOUT = 0.001
+Made = TypeVar("Made")
 
 
 class TensorFlowBackend(Backend):
@@ -35,16 +43,25 @@ class TensorFlowBackend(Backend):
         offered = signature.signatures_of(loaded.meta_graph, self._side_files.keras_metadata)
         graph, graph_def = loaded.session.graph, loaded.meta_graph.graph_def
         chosen = chosen_names.in_graph(graph, offered, options)
-        self.signature = optional_inputs.with_defaults(graph, graph_def, chosen, options)
+        chosen = optional_inputs.with_defaults(graph, graph_def, chosen, options)
         self.signature_names = list(offered)
         self.tags = list(loaded.meta_graph.meta_info_def.tags)
-        self._live = LiveSignature(loaded.session, self.signature, loaded.meta_graph)
+        self._stored = LiveSignature(loaded.session, chosen, loaded.meta_graph)
+        self._live = DoubleSignature(self._stored) if options.is_double else self._stored
+        self.signature, self._origin = self._live.signature, loaded.keras
+        self._first_state = FirstState(self._stored)
         self.inputs = Inputs(self.signature, self._live.specs, loaded.note)
         self.reference = SessionEngine(loaded.session, self._live.prepared)
         self.engine = self._first_engine(options)
-        self._derivatives: dict[tuple[int, int], Derivative] = {}
-        self._layers: Layers | None = None
-        self._lock = threading.Lock()
+        # What is made at its first use, by its name
+        self._made: dict[Any, Any] = {}
+        self._lock = threading.RLock()
+
+    def _once(self, name: Any, make: Callable[[], Made]) -> Made:
+        with self._lock:
+            if name not in self._made:
+                self._made[name] = make()
+            return self._made[name]
 
     def _first_engine(self, options: Options) -> Engine:
         engine, timeout = options.engine, options.batch_timeout
@@ -81,28 +98,52 @@ class TensorFlowBackend(Backend):
     def session(self) -> NativeSession:
         return self._live.session
 
-    def derivative(self, given: list[signature.Field], input: Any, output: Any) -> Derivative:
-        # One sparse matrix may feed three of the signature's inputs, so the positions differ.
-        source = self.signature.inputs.index(given[chosen(given, input, "input")])
-        pair = source, chosen(self.signature.outputs, output, "output")
-        with self._lock:
-            if pair not in self._derivatives:
-                self._derivatives[pair] = Derivative(self._live, *pair)
-        return self._derivatives[pair]
+    def derivative(
+        self, given: list[signature.Field], inputs: list[Any], output: Any
+    ) -> Derivative:
+        sources = tuple(ends.named(self._live, self.layers, given, n, "input") for n in inputs)
+        result = ends.named(self._live, self.layers, self.signature.outputs, output, "output")
+        return self._once((sources, result), lambda: Derivative(self._live, sources, result))
 
     def layers(self) -> Layers:
-        with self._lock:
-            self._layers = self._layers or Layers(self._live)
-        return self._layers
+        return self._once("layers", lambda: Layers(self._live))
+
+    def _keras(self, live: LiveSignature, purpose: str) -> KerasModel:
+        if not self._origin:
+            raise not_from_keras(purpose)
+        return KerasModel(live, self._origin)
+
+    def trainer(self) -> Trainer:
+        keras = KerasModel(self._stored, self._origin) if self._origin else None
+        return self._once("trainer", lambda: Trainer(self._stored, self.layers, keras))
+
+    def noisy_engine(self) -> Engine:
+        return self._once("noise", lambda: self._keras(self._live, "Training").noisy_engine())
+
+    def reset_state(self) -> None:
+        self._first_state.restore()
 
     def save(self, destination: Path, overwrite: bool) -> None:
-        saving.save(self._live, self._side_files, destination, overwrite)
+        if destination.suffix.lower() == ".keras" and not destination.is_dir():
+            self._keras(self._stored, "a .keras file").save(destination, overwrite)
+        else:
+            saving.save(destination, overwrite, self._write)
+
+    def _write(self, folder: Path) -> None:
+        saving.write(self._live.session, self._live.meta_graph, folder)
+        self._side_files.write(folder)
+        for asset in restoring.assets_of(self._live.meta_graph):
+            if not (folder / "assets" / asset.filename).exists():
+                raise FileNotFoundError(
+                    f"the model was loaded without its asset '{asset.filename}'"
+                )
 
     def write_copy(self, folder: Path) -> tuple[Path, dict[str, Any]]:
-        saving.write(self._live, self._side_files, folder)
+        self._write(folder)
         return folder, {
             "tags": self.tags,
             "config": self._live.session.config.SerializeToString(),
             "max_batch_size": self._options.max_batch_size,
             "batch_timeout": self._options.batch_timeout,
+            "precision": "double" if self._options.is_double else None,
         }

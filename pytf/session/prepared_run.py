@@ -24,6 +24,8 @@ class PreparedRun:
         feeds: Sequence[Any],
         fetches: Sequence[Any],
         targets: Sequence[Any] = (),
+        *,
+        changes_state: bool | None = None,
     ) -> None:
         fed = [graph.endpoint(name) for name in feeds]
         fetched = [graph.endpoint(name) for name in fetches]
@@ -48,7 +50,7 @@ class PreparedRun:
         self.new_buffers = functools.partial(RunBuffers, sides[0], sides[1], operations)
         self.spare_buffers: list[RunBuffers] = []
         self.does_nothing = not (fetched or operations)
-        self._changes_state: bool | None = None
+        self._changes_state = changes_state
 
     def check_count(self, values: Sequence[Any]) -> None:
         if len(values) != len(self.specs):

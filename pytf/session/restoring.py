@@ -11,12 +11,14 @@ from pytf.base.errors import DataLossError, Error, NotFoundError, listed
 from pytf.base.system import files
 from pytf.binding import protos
 from pytf.binding.protos import Message
+from pytf.convert.keras_origins import KerasOrigin
 from pytf.graph import graphdefs, savers
 from pytf.graph.native import NativeGraph
 from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun
 
 FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
+KERAS_METADATA = "keras_metadata.pb"
 WEIGHTS = "variables/variables"
 INIT_SIGNATURE = "__saved_model_init_op"
 
@@ -28,6 +30,7 @@ class LoadedModel(NamedTuple):
     folder: Path | None
     meta_graph: Message
     note: str = ""
+    keras: KerasOrigin | None = None
 
 
 def file_in(folder: Path, or_in_version: bool = True) -> Path | None:

@@ -4,7 +4,7 @@ import functools
 from typing import Any, Self
 
 from pytf.arrays.octave import Cell
-from pytf.base.checks import as_list, as_path, as_seconds, is_empty, wrong
+from pytf.base.checks import as_flag, as_list, as_path, as_seconds, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError
 from pytf.base.public import Object, held_by, options_start, wrapped
 from pytf.base.results import Fetched, Record, Records
@@ -13,7 +13,7 @@ from pytf.binding import dtypes
 from pytf.binding.tensors import Array
 from pytf.graph.graph import TF_Graph
 from pytf.graph.native import NativeGraph
-from pytf.session import restoring
+from pytf.session import exporting, restoring, saving
 from pytf.session.callable import TF_Callable, callable_options
 from pytf.session.device_tensors import DeviceStores
 from pytf.session.native import NativeSession, run_options, session_config
@@ -199,7 +199,27 @@ class TF_Session(Object[NativeSession]):
         >>> model.predict([[1, 1, 1]])
         array([[2., 3., 4.]], dtype=float32)
         """
-        self._variables.write(name, value)
+        self._variables.write([name], [value])
+
+    def save(self, dirname: Any, inputs: Any, outputs: Any, *, overwrite: bool = False) -> None:
+        """Write the part of the graph that `outputs` need as a SavedModel, with its variables.
+
+        `inputs` and `outputs` name tensors: one, a list, or a dict by the keys that the model is to
+        have. `overwrite` is as for `TFModel.save`.
+
+        >>> import tempfile
+        >>> graph = pytf.TF_Graph()
+        >>> x = graph.op("Placeholder", dtype="float64")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pytf.TF_Session(graph).save(folder, x, graph.op("Square", x))
+        ...     pytf.TFModel(folder).predict(3)
+        array(9.)
+        """
+        folder, may_replace = as_path(dirname, "the folder"), as_flag(overwrite, "Overwrite")
+        meta_graph = exporting.meta_graph_of(self._inner, inputs, outputs)
+        saving.save(
+            folder, may_replace, functools.partial(exporting.write, self._inner, meta_graph)
+        )
 
     def _summary(self) -> str:
         operations = counted(len(self._inner.graph.operations()), "operation")

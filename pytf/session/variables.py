@@ -11,7 +11,6 @@ from pytf.binding.tensors import Array
 from pytf.graph import graphdefs
 from pytf.graph.native import NativeGraph
 from pytf.session.native import NativeSession
-from pytf.session.prepared_run import PreparedRun
 
 
 def list_variables(graph: NativeGraph) -> dict[str, ArraySpec]:
@@ -39,7 +38,7 @@ class Variables:
         self._session = session
         self._known: dict[str, ArraySpec] = {}
         self._readers: dict[str, str] = {}
-        self._writers: dict[str, PreparedRun] = {}
+        self._writers: dict[str, tuple[str, str]] = {}
 
     def _find(self, reference: Any) -> str:
         name = self._session.graph.name_of(reference).removesuffix(":0")
@@ -56,11 +55,12 @@ class Variables:
         readers = [self._readers[name] for name in names]
         return self._session.run(self._session.prepare([], readers, []), [])
 
-    def write(self, reference: Any, value: Any) -> None:
-        name, graph = self._find(reference), self._session.graph
-        array = self._known[name].fit(value)
-        if name not in self._writers:
+    def write(self, references: list[Any], values: list[Any]) -> None:
+        """All are written in one run, which Ctrl-C cannot cut short."""
+        names, graph = list(map(self._find, references)), self._session.graph
+        arrays = [self._known[name].fit(value) for name, value in zip(names, values, strict=True)]
+        for name in set(names) - set(self._writers):
             source = graph.add_placeholder(self._known[name].dtype)
-            writer = graph.add_write(name, source)
-            self._writers[name] = PreparedRun(graph, [source.name], [], [writer])
-        self._session.run(self._writers[name], [array])
+            self._writers[name] = source.name, graph.add_write(name, source)
+        feeds, targets = ([self._writers[name][side] for name in names] for side in (0, 1))
+        self._session.run(self._session.prepare(feeds, [], targets), arrays)

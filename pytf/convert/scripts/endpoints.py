@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.saved_model.nested_structure_coder import encode_structure
 
+from pytf.base.errors import InvalidArgumentError
 from pytf.convert import records
 
 
@@ -51,6 +52,27 @@ class Endpoint:
         self.output_keys = list(result)
         return dict(result)
 
+    def in_order(
+        self, inputs: list[str], outputs: list[str]
+    ) -> tuple[list[Any], Callable[[Sequence[Any]], list[Any]]]:
+        """The specs of the tensors for these keys, and a function from those to these outputs."""
+        unknown = InvalidArgumentError(
+            "Keras knows only the model's own inputs and outputs; open it without InputNames or "
+            "OutputNames that name inner tensors"
+        )
+        if sorted(inputs) != sorted(self.inputs):
+            raise unknown
+        owners = [key for key in inputs for _ in self._parts[key]]
+
+        def call(given: Sequence[Any]) -> list[Any]:
+            pairs = list(zip(owners, given, strict=True))
+            results = self.serve(*(t for key in self.inputs for owner, t in pairs if owner == key))
+            if not set(outputs) <= set(results):
+                raise unknown
+            return [results[key] for key in outputs]
+
+        return [part for key in inputs for part in self._parts[key]], call
+
     def restore_keys(self, inputs: Any) -> None:
         """Give a saved signature's inputs their own keys back, each with all its parts."""
         saved = {
@@ -71,15 +93,17 @@ class Endpoint:
                 )
 
 
-def amend(folder: Path, offered: dict[str, Endpoint], more: dict[str, list[str]]) -> None:
-    """Add to a SavedModel what it does not record. `more` has further collections."""
+def amend(
+    folder: Path, offered: dict[str, Endpoint], more: Callable[[Any], dict[str, list[str]]]
+) -> None:
+    """Add to a SavedModel what it does not record. `more` gives further collections."""
     file = folder / "saved_model.pb"
     saved = saved_model_pb2.SavedModel.FromString(file.read_bytes())
     meta_graph, first = saved.meta_graphs[0], next(iter(offered.values()))
     for name, endpoint in offered.items():
         endpoint.restore_keys(meta_graph.signature_def[name].inputs)
     orders = {records.INPUT_ORDER: list(first.inputs), records.OUTPUT_ORDER: first.output_keys}
-    for name, texts in (orders | more).items():
+    for name, texts in (orders | more(meta_graph)).items():
         meta_graph.collection_def[name].bytes_list.value.extend(text.encode() for text in texts)
     file.write_bytes(saved.SerializeToString())
 
@@ -90,4 +114,4 @@ def save(root: Any, offered: dict[str, Endpoint], folder: Path) -> None:
         for name, e in offered.items()
     }
     tf.saved_model.save(root, str(folder), signatures)
-    amend(folder, offered, {})
+    amend(folder, offered, lambda _: {})

@@ -93,7 +93,7 @@ def _stand_ins(keras: Any, objects: dict[str, Any]) -> dict[str, type]:
                 else config.get("arguments")
             )
             settings["arguments"] = _taken_by(settings["function"], arguments or {}, config["name"])
-            return cls(**settings)
+            return keras.layers.Lambda(**settings)
 
     class OldBilinearUpSampling2D(keras.layers.UpSampling2D):
         """TensorFlow 1 took a pixel to be at its top left corner, and not at its centre."""
@@ -166,9 +166,10 @@ def load(
         if file.suffix == ".json":
             model = keras.models.model_from_json(json.dumps(config), objects)
         else:
-            model = keras.models.load_model(
-                _with_config(file, config), objects, False, safe_mode=not trusted
-            )
+            whole = _with_config(file, config)
+            model = keras.models.load_model(whole, objects, False, safe_mode=not trusted)
+            if whole != file:
+                whole.unlink()
     if weights and weights.endswith(".index"):
         model.load_weights(
             weights.removesuffix(".index")

@@ -32,7 +32,7 @@ def _try(part: str, folder: Path) -> None:
         case "keras" | "keras2":
             _keras(folder, "keras" if part == "keras" else "tf_keras")
         case "gradient":
-            gradient.convert(folder, "x:0", "y:0", {})
+            gradient.convert(folder, [["x", "x:0"]], "y:0", {}, 1)
         case "onnx":
             importlib.import_module("pytf.convert.scripts.to_onnx").convert(
                 folder, ["x:0"], ["y:0"]

@@ -123,6 +123,8 @@ def _imported(file: Path, options: Options) -> tuple[NativeGraph, Message]:
         meta_graph.signature_def.MergeFrom(saved.signature_def)
     meta_graph.MergeFrom(protos.new("MetaGraphDef", saver_def=saver))
     meta_graph.collection_def["saved_model_main_op"].node_list.value.extend(tables)
+    if marked := saved.collection_def.get("trainable_variables"):
+        meta_graph.collection_def["trainable_variables"].CopyFrom(marked)
     return graph, meta_graph
 
 

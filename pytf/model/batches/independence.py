@@ -4,17 +4,18 @@ A probe runs some rows, changes a part of them, and looks at the results of the 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pytf.arrays import ragged, shapes
+from pytf.arrays import ragged
 from pytf.arrays.values import is_sparse
 from pytf.base.errors import Error, InvalidArgumentError, listed
 from pytf.binding.tensors import Array
 from pytf.formats.signature import Field
 from pytf.model.backend import Backend
+from pytf.model.rows import check_rows
 
 # At another place or in another batch, a row may meet another kernel, which rounds differently.
 _ROUNDING, _ROUNDING_IN_16_BITS = 1e-3, 0.05
@@ -23,19 +24,6 @@ _GROWTH, _GROWTH_IF_RANDOM = 100, 1e8
 
 # From a value for each input that has rows, to the result for each output
 Run = Callable[[list[Any]], list[Any]]
-
-
-def no_rows(purpose: str, field: Field, detail: str) -> InvalidArgumentError:
-    return InvalidArgumentError(
-        f"{purpose} needs outputs with one row for each input row, but '{field.key}' {detail}"
-    )
-
-
-def check_rows(purpose: str, field: Field, result: Any, rows: int) -> None:
-    shape = (len(result),) if isinstance(result, list) else getattr(result, "shape", None)
-    if not shape or shape[0] != rows:
-        given = "no plain rows" if shape is None else f"the shape {shapes.shown(shape)}"
-        raise no_rows(purpose, field, f"has {given} for {rows} of them")
 
 
 def _is_real(array: Array) -> bool:
@@ -97,14 +85,14 @@ def refuse_effects(purpose: str, backend: Backend) -> None:
 class RowCheck:
     """Refuses a model that has state or mixes rows. `purpose` names the option that asks."""
 
-    def __init__(self, purpose: str, backend: Backend) -> None:
+    def __init__(self, purpose: str, backend: Backend, outputs: Sequence[Field]) -> None:
         effects = backend.effects()
         if state := effects.on_state:
             raise InvalidArgumentError(
                 f"{purpose} needs a model without state, as one row would change it for the next; "
                 f"this one has {listed(state)}"
             )
-        self._purpose, self._outputs = purpose, backend.signature.outputs
+        self._purpose, self._outputs = purpose, outputs
         self._is_random = bool(effects.random)
         self._acts_outside = bool(effects.outside)
         self._rounding = _ROUNDING_IN_16_BITS if backend.may_use_16_bits() else _ROUNDING

@@ -45,7 +45,7 @@ class MergingEngine:
             if field.parts or field.shape == () or (field.shape and field.shape[0] is not None):
                 raise InvalidArgumentError(f"MaxBatchSize needs a free batch axis on '{field.key}'")
         self._live, self._most_rows = live, most_rows
-        self._check = RowCheck("MaxBatchSize", backend)
+        self._check = RowCheck("MaxBatchSize", backend, live.signature.outputs)
         self._proved_revision: int | None = None
         self._earlier: Sequence[Array] = ()
         self._run_alone, direct = backend.reference.run, live.prepared

@@ -2,19 +2,22 @@
 
 from typing import Any
 
+from pytf.binding import protos
 from pytf.binding.protos import Message
+from pytf.convert.records import CUSTOM_GRADIENT
 from pytf.graph import graphdefs
-
-_MARK = "_gradient_op_type"
+from pytf.model.live_signature import LiveSignature
 
 
 def _use(
     node: Message, function: Message, meta_graph: Message, names: set[str]
 ) -> dict[str, Any] | None:
     """How to call the gradient's function for one node; None if its captures cannot be found."""
-    kind = node.attr[_MARK].s
+    kind = node.attr[CUSTOM_GRADIENT].s
     bodies = (n for f in meta_graph.graph_def.library.function for n in f.node_def)
-    originals = [n for n in bodies if _MARK in n.attr and n.attr[_MARK].s == kind]
+    originals = [
+        n for n in bodies if CUSTOM_GRADIENT in n.attr and n.attr[CUSTOM_GRADIENT].s == kind
+    ]
     prefix = min((node.name.removesuffix(n.name) for n in originals), key=len, default="")
     # The result of a call has another name once the call is inlined. The node's inputs show which.
     inlined = {
@@ -34,33 +37,33 @@ def _use(
     return {
         "function": function.signature.name,
         "captures": captures,
-        "types": [output.type for output in function.signature.output_arg],
         "present": [not result.HasField("none_value") for result in results],
     }
 
 
-def bind(flat: Message, meta_graph: Message) -> dict[str, dict[str, Any]]:
+def bind(flat: Message, live: LiveSignature) -> dict[str, dict[str, Any]]:
     """Add the saved gradients' functions to `flat`, and say how each node uses its own.
 
     Where none was saved, the mark is dropped, and the forward computation is differentiated.
     """
-    library = meta_graph.graph_def.library
+    library = live.meta_graph.graph_def.library
     functions = {function.signature.name: function for function in library.function}
     saved = {g.registered_op_type: functions[g.gradient_func] for g in library.registered_gradients}
     names = {node.name for node in flat.node if node.op != "NoOp"}
     uses: dict[str, dict[str, Any]] = {}
     for node in graphdefs.with_bodies(flat.node, flat.library):
-        kind = node.attr[_MARK].s.decode() if _MARK in node.attr else ""
+        kind = node.attr[CUSTOM_GRADIENT].s.decode() if CUSTOM_GRADIENT in node.attr else ""
         if kind not in saved:
-            graphdefs.drop_attrs(node, _MARK)
+            graphdefs.drop_attrs(node, CUSTOM_GRADIENT)
             continue
         uses.setdefault(kind, {})
         if node.name in names:
-            uses[kind][node.name] = _use(node, saved[kind], meta_graph, names)
+            uses[kind][node.name] = _use(node, saved[kind], live.meta_graph, names)
     wanted = {saved[kind].signature.name: saved[kind] for kind in uses}
     wanted |= graphdefs.reachable_functions(
         (n for f in wanted.values() for n in f.node_def), library
     )
     present = {function.signature.name for function in flat.library.function}
-    flat.library.function.extend(wanted[name] for name in sorted(wanted.keys() - present))
+    added = {"function": [wanted[name] for name in sorted(wanted.keys() - present)]}
+    flat.MergeFrom(live.in_precision(protos.new("GraphDef", library=added)))
     return uses

@@ -123,6 +123,9 @@ class Scopes:
             for name, path in named.items()
         }
 
+    def carries_data(self, name: str) -> bool:
+        return name in self._place
+
     def exits(self) -> dict[Path, list[str]]:
         """The tensors that leave each scope, from the first scope to the last."""
         found: dict[Path, dict[str, None]] = defaultdict(dict)

@@ -2,14 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from pytf.base.errors import InvalidArgumentError, listed, not_found
+from pytf.binding import dtypes
+from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
+from pytf.convert import records
+from pytf.formats.signature import Field
 from pytf.graph import graphdefs
 from pytf.model.calculus.layer_scopes import Path, Scopes
 from pytf.model.calculus.read_only_graph import ReadOnlyGraph
 from pytf.model.live_signature import LiveSignature
-from pytf.session.prepared_run import PreparedRun
 
 
 def _unnumbered(name: str) -> str:
@@ -21,7 +25,9 @@ class Layers:
 
     def __init__(self, live: LiveSignature) -> None:
         flat = live.flat_graph()
-        scopes = Scopes(flat, live.flat_inputs(), live.meta_graph)
+        self._scopes = scopes = Scopes(flat, live.flat_inputs(), live.meta_graph)
+        self._nodes = graphdefs.by_name(flat)
+        self._variables = [node.name for node in flat.node if node.op in graphdefs.VARIABLE_OPS]
         self._tensors = {"/".join(path): f"{name}:0" for name, path in scopes.paths.items()}
         readable = [*self._tensors.values(), *scopes.recorded.values()]
         self._graph = ReadOnlyGraph(live, flat, flat, readable)
@@ -39,7 +45,7 @@ class Layers:
             path[-1] if self._meanings[path[-1]] == ["/".join(path)] else "/".join(path)
             for path in layers
         ]
-        self._prepared_runs: dict[tuple[str, ...], PreparedRun] = {}
+        self._readers: dict[tuple[str, ...], Callable[[Sequence[Array]], list[Array]]] = {}
 
     def _unambiguous_results(self, scopes: Scopes) -> dict[Path, str]:
         """Each scope's result, where only one of the tensors that leave it can be that."""
@@ -72,7 +78,45 @@ class Layers:
             f"choose from {listed(meanings)}"
         )
 
-    def read(self, arrays: list[Array], names: tuple[str, ...]) -> list[Array]:
-        if names not in self._prepared_runs:
-            self._prepared_runs[names] = self._graph.prepare(list(map(self._tensor, names)))
-        return self._graph.run(self._prepared_runs[names], arrays)
+    def reader(self, names: tuple[str, ...]) -> Callable[[Sequence[Array]], list[Array]]:
+        if names not in self._readers:
+            self._readers[names] = self._graph.runner(list(map(self._tensor, names)))
+        return self._readers[names]
+
+    def field(self, name: str) -> Field:
+        return Field(name, (tensor := self._tensor(name),), self.type_of(tensor), None)
+
+    def type_of(self, tensor: str) -> DataType:
+        """That of a layer's tensor, or of a variable's values."""
+        if tensor in self._variables:
+            return dtypes.from_code(self._nodes[tensor].attr["dtype"].type)
+        return self._graph.type_of(tensor)
+
+    def on_the_way(self, name: str) -> str:
+        """The layer's tensor that the next layers take. A converter's mark only branches off."""
+        tensor = self._tensor(name)
+        if tensor.endswith(f"/{records.RESULT}:0"):
+            return graphdefs.canonical(self._nodes[graphdefs.node_name(tensor)].input[0])
+        return tensor
+
+    def variable(self, name: str) -> str:
+        """The variable with this name, or whose name ends so, as in "dense/kernel"; or ""."""
+        name = name.removesuffix(":0")
+        found = [each for each in self._variables if f"/{each}".endswith(f"/{name}")]
+        if name not in found and len(found) > 1:
+            raise InvalidArgumentError(f"the name '{name}' could mean {listed(found)}")
+        return name if name in found else "".join(found)
+
+    def variables_of(self, name: str) -> set[str]:
+        """Those that a layer reads, in any of its calls."""
+        wholes = [name] if name in self._layers else self._meanings.get(name, [])
+        paths = {op: "/".join(path) + "/" for op, path in self._scopes.paths.items()}
+        scopes = tuple(
+            f"{whole.rpartition('/')[0] if ':' in whole else whole}/" for whole in wholes
+        )
+        if not scopes:
+            raise not_found("layer", name, self.listed)
+        ops = [self._nodes[op] for op, path in paths.items() if path.startswith(scopes)]
+        beside = {n: node for n, node in self._nodes.items() if not self._scopes.carries_data(n)}
+        sources = [source for node in ops for source in graphdefs.data_sources(node)]
+        return graphdefs.upstream(beside, sources, data_only=True) & set(self._variables)

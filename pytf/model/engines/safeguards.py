@@ -14,7 +14,8 @@ from pytf.binding import dtypes, protos, tensors
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
-from pytf.graph import flatten, graphdefs, opdefs
+from pytf.convert import records
+from pytf.graph import graphdefs, opdefs
 from pytf.model.engines import op_lists
 
 # The output that is true if every check has passed
@@ -188,7 +189,7 @@ def _check_finite(body: _Body, node: Message, tensor: str, dtype: DataType) -> N
 
 
 def _check_floats(engine: str, body: _Body, node: Message, dtype: DataType) -> None:
-    if node.op in _LOSE_NAN or node.name.startswith(flatten.OUTPUT_PREFIX):
+    if node.op in _LOSE_NAN or node.name.startswith(records.FLAT_OUTPUT):
         for tensor in node.input:
             if not tensor.startswith("^") and graphdefs.node_name(tensor) in body.rectified:
                 _check_finite(body, node, tensor, dtype)

@@ -116,6 +116,9 @@ def prepare(head: Head, arguments: list[Any], handles: Handles, extras: Mapping[
     target = handles.get(handle)
     name, parameters = _member(target.__class__, head.name)
     given, options = parameters.split(target, arguments) if parameters else (arguments, {})
+    # Python asks for a second result by this option, and Octave by its number of outputs.
+    if wanted > 1 and parameters and "withoutput" in parameters.options:
+        options["with_output"] = True
     return lambda: _as_outputs(members.use(handles.get(handle), name, given, options), wanted)
 
 

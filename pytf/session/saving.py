@@ -4,38 +4,35 @@ import contextlib
 import filecmp
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from pytf.base import scratch
 from pytf.base.errors import AlreadyExistsError, Error, InvalidArgumentError
 from pytf.base.public import option
 from pytf.binding import protos
-from pytf.formats import opening
-from pytf.formats.side_files import KERAS_METADATA, SideFiles
-from pytf.model.live_signature import LiveSignature
+from pytf.binding.protos import Message
 from pytf.session import restoring
+from pytf.session.native import NativeSession
 
-_OTHER_FORMATS = re.compile(r"\.(lite|onnx|mat|npz|pickle|pkl|pt|zip)")
+_OTHER_FORMATS = re.compile(
+    r"\.(keras|h5|hdf5|pb|pbtxt|meta|index|(tf)?lite|onnx|mat|npz|pickle|pkl|pt|zip)"
+)
 _OWN_PATTERNS = (
-    *restoring.FILE_NAMES, "fingerprint.pb", KERAS_METADATA,
+    *restoring.FILE_NAMES, "fingerprint.pb", restoring.KERAS_METADATA,
     "variables/variables.index", "variables/variables.data-?????-of-?????",
 )  # fmt: skip
 
 
-def write(live: LiveSignature, side_files: SideFiles, folder: Path) -> None:
-    """Fill an empty folder."""
-    meta_graph = live.meta_graph
+def write(session: NativeSession, meta_graph: Message, folder: Path, scope: str = "") -> None:
+    """Put a graph and its weights in an empty folder. The session has its saver under `scope`."""
     model = protos.new("SavedModel", saved_model_schema_version=1, meta_graphs=[meta_graph])
     (folder / "saved_model.pb").write_bytes(model.SerializeToString())
     (folder / "variables").mkdir()
     if (saver := meta_graph.saver_def).save_tensor_name:
         with restoring.plain_prefix(folder / restoring.WEIGHTS) as prefix:
-            feeds = {saver.filename_tensor_name: prefix}
-            restoring.run_targets(live.session, feeds, [saver.save_tensor_name])
-    side_files.write(folder)
-    for asset in restoring.assets_of(meta_graph):
-        if not (folder / "assets" / asset.filename).exists():
-            raise FileNotFoundError(f"the model was loaded without its asset '{asset.filename}'")
+            feeds = {scope + saver.filename_tensor_name: prefix}
+            restoring.run_targets(session, feeds, [scope + saver.save_tensor_name])
 
 
 def _is_model(folder: Path) -> bool:
@@ -87,11 +84,11 @@ def _put_back(work: Path) -> None:
             _move(name, old, destination)
 
 
-def _save_into(live: LiveSignature, side_files: SideFiles, destination: Path) -> None:
+def _save_into(destination: Path, fill: Callable[[Path], None]) -> None:
     with scratch.Scratch(destination) as work:
         new, old = work / "new", work / "old"
         new.mkdir()
-        write(live, side_files, new)
+        fill(new)
         replaced = _own_files(destination)
         names = [n for n in _files_in(new) if n in replaced or not os.path.lexists(destination / n)]
         for name in set(_own_files(new)) - set(names):
@@ -109,21 +106,21 @@ def _save_into(live: LiveSignature, side_files: SideFiles, destination: Path) ->
             _put_back(work)
 
 
-def save(live: LiveSignature, side_files: SideFiles, destination: Path, overwrite: bool) -> None:
-    """Build the model in a scratch folder, and only then move it to its place."""
+def save(destination: Path, overwrite: bool, fill: Callable[[Path], None]) -> None:
+    """Have `fill` write the model in a scratch folder, and only then move it to its place."""
     for folder in (destination, destination.parent):
         scratch.sweep(folder, _put_back)
     is_model = _is_model(destination)
     suffix = destination.suffix.lower()
-    if (suffix in opening.SUFFIXES or _OTHER_FORMATS.fullmatch(suffix)) and not is_model:
+    if _OTHER_FORMATS.fullmatch(suffix) and not is_model:
         raise InvalidArgumentError(
-            f"pytf saves only SavedModel folders, not {destination.suffix} files; "
+            f"pytf saves this as a SavedModel folder, not as a {destination.suffix} file; "
             f"leave the suffix out of '{destination}'"
         )
     if not destination.exists():
         destination.parent.mkdir(parents=True, exist_ok=True)
         with scratch.Scratch(destination.parent) as work:
-            write(live, side_files, work)
+            fill(work)
             work.rename(destination)
         return
     occupied = not (destination.is_dir() and all(map(scratch.is_scratch, destination.iterdir())))
@@ -135,4 +132,4 @@ def save(live: LiveSignature, side_files: SideFiles, destination: Path, overwrit
         raise AlreadyExistsError(
             f"'{destination}' is not a SavedModel, so it will not be replaced; name a new folder"
         )
-    _save_into(live, side_files, destination)
+    _save_into(destination, fill)
