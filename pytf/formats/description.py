@@ -3,10 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
+from pytf.binding import graphdefs
 from pytf.binding.protos import Message
 from pytf.formats.signature import Signature, signatures_of, tensors_of
-from pytf.graph import graphdefs
-from pytf.session import restoring
+from pytf.session.storage import restoring
 
 _OUTSIDE = re.compile(
     r"(Read|Write)File|Matching(Files|FilesDataset)|.*Reader(V2)?|Save(Slices|V2)?|Restore(Slice|V2)?"

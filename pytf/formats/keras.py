@@ -13,7 +13,7 @@ from pytf.formats import contents, saved_model
 from pytf.formats.description import Description
 from pytf.formats.options import Options, weights_path
 from pytf.formats.tf1 import checkpoint
-from pytf.session.restoring import LoadedModel
+from pytf.session.storage.restoring import LoadedModel
 
 NAME = "Keras file"
 SUFFIXES = [".keras", ".h5", ".hdf5"]

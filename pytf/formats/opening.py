@@ -16,7 +16,7 @@ from pytf.formats import contents, keras, litert, saved_model
 from pytf.formats.description import Description
 from pytf.formats.options import Options
 from pytf.formats.tf1 import checkpoint, frozen
-from pytf.session.restoring import LoadedModel
+from pytf.session.storage.restoring import LoadedModel
 
 _MOST_NESTED_ARCHIVES = 3
 

@@ -15,9 +15,9 @@ from google.protobuf import empty_pb2, unknown_fields
 from google.protobuf.message import DecodeError
 
 from pytf.arrays import shapes
+from pytf.binding import graphdefs
 from pytf.binding.protos import Message
 from pytf.convert.records import INPUT_ORDER, OUTPUT_ORDER
-from pytf.graph import graphdefs
 
 # Field numbers in Keras's saved_metadata.proto
 _NODES, _NODE_PATH, _METADATA = 1, 3, 5

@@ -10,8 +10,8 @@ from pytf.formats import contents
 from pytf.formats.description import Description, of_meta_graph
 from pytf.formats.options import Options
 from pytf.formats.signature import names_in
-from pytf.session import restoring
 from pytf.session.native import session_config
+from pytf.session.storage import restoring
 
 NAME = "SavedModel"
 SUFFIXES: list[str] = []

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from pytf.base.errors import FailedPreconditionError
-from pytf.session.restoring import KERAS_METADATA
+from pytf.session.storage.restoring import KERAS_METADATA
 
 _FOLDERS = ("assets", "assets.extra")
 _MOST_HELD_BYTES = 64 << 20

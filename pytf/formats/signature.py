@@ -14,7 +14,7 @@ from pytf.binding import dtypes
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
 from pytf.formats import ordering
-from pytf.session.restoring import INIT_SIGNATURE
+from pytf.session.storage.restoring import INIT_SIGNATURE
 
 DEFAULT = "serving_default"
 _SWITCHES = {

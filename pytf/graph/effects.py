@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 
 # Ops that TensorFlow marks stateful, but that leave weights and tables as they are, and whose
 # results depend on nothing else.

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.convert import records
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 from pytf.graph.native import NativeGraph
 
 # An attribute of the Identity that stands where a function's argument was

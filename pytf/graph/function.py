@@ -7,10 +7,10 @@ from pytf.base.checks import as_list
 from pytf.base.errors import InvalidArgumentError, not_found
 from pytf.base.public import Object, held_by
 from pytf.base.tables import counted
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.capi import Owned, output_array, pointer_array, serialized, tf
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 from pytf.graph.native import Endpoint, NativeGraph
 
 

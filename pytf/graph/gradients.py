@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytf.base.errors import Error, InvalidArgumentError, UnimplementedError, listed
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.capi import Output, output_array, tf
 from pytf.binding.protos import Message
 from pytf.convert import records
-from pytf.graph import effects, flatten, graphdefs, opdefs
+from pytf.graph import effects, flatten, opdefs
 from pytf.graph.native import Endpoint, NativeGraph, endpoint_of
 
 # The ops whose gradients in the C API are known to agree with Python's, for real numbers

@@ -13,11 +13,11 @@ from pytf.base.checks import as_text, wrong
 from pytf.base.errors import InvalidArgumentError, OutOfRangeError, not_found
 from pytf.base.public import held_by
 from pytf.base.tables import counted
-from pytf.binding import dtypes, protos, tensors
+from pytf.binding import dtypes, graphdefs, protos, tensors
 from pytf.binding.capi import Output, Owned, buffer_of, output_array, serialized, tf
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 
 # Operations that pytf adds for its own use go under this scope, and are left out of listings.
 HELPERS = "pytf.internal/"

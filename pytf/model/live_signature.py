@@ -8,12 +8,12 @@ from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
 from pytf.arrays.values import as_array
 from pytf.base.errors import InvalidArgumentError
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
 from pytf.convert import records
 from pytf.formats.signature import Signature, tensors_of
-from pytf.graph import effects, flatten, graphdefs
+from pytf.graph import effects, flatten
 from pytf.graph.effects import Effects
 from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun

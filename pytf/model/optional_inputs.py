@@ -3,12 +3,11 @@
 import numpy as np
 
 from pytf.base.checks import is_empty
-from pytf.binding import tensors
+from pytf.binding import graphdefs, tensors
 from pytf.binding.protos import Message
 from pytf.formats.options import Options
 from pytf.formats.signature import Field, Signature, tensors_of, usual_value
 from pytf.formats.tf1 import ends
-from pytf.graph import graphdefs
 from pytf.graph.native import NativeGraph
 
 # Keras turned dropout on and off with this input. Its meaning is certain, unlike other switches'.

@@ -19,17 +19,17 @@ from pytf.model.batches.merging import MergingEngine
 from pytf.model.calculus import ends
 from pytf.model.calculus.derivatives import Derivative
 from pytf.model.calculus.layers import Layers
-from pytf.model.double_signature import DoubleSignature
 from pytf.model.engines import optimizing
 from pytf.model.engines.base import Engine, SessionEngine, left_as_it_is
 from pytf.model.feeding import Inputs
 from pytf.model.live_signature import LiveSignature
+from pytf.model.precision.double_signature import DoubleSignature
 from pytf.model.state import FirstState
 from pytf.model.training.keras_model import KerasModel, not_from_keras
 from pytf.model.training.trainer import Trainer
-from pytf.session import restoring, saving
 from pytf.session.native import NativeSession
-from pytf.session.restoring import LoadedModel
+from pytf.session.storage import restoring, saving
+from pytf.session.storage.restoring import LoadedModel
 
 _USUAL_TIMEOUT = 0.001
 Made = TypeVar("Made")

@@ -8,8 +8,8 @@ import graphlib
 from collections.abc import Callable, Mapping, Sequence
 
 from pytf.base.errors import InvalidArgumentError
+from pytf.binding import graphdefs
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs
 from pytf.graph.native import NativeGraph
 
 

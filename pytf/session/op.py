@@ -15,10 +15,10 @@ from pytf.base.checks import as_list, as_text
 from pytf.base.errors import InvalidArgumentError
 from pytf.base.public import Object, held_by, wrapped
 from pytf.base.results import Fetched
-from pytf.binding import dtypes, eager, protos, tensors
+from pytf.binding import dtypes, eager, graphdefs, protos, tensors
 from pytf.binding.capi import tfe
 from pytf.binding.dtypes import DataType
-from pytf.graph import attrs, builder, function, graphdefs, inference, opdefs
+from pytf.graph import attrs, builder, function, inference, opdefs
 from pytf.graph.inference import GivenType
 from pytf.session import op_help
 from pytf.session.tensor import InEagerHandle, TF_Tensor

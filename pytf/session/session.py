@@ -13,12 +13,12 @@ from pytf.binding import dtypes
 from pytf.binding.tensors import Array
 from pytf.graph.graph import TF_Graph
 from pytf.graph.native import NativeGraph
-from pytf.session import exporting, restoring, saving
 from pytf.session.callable import TF_Callable, callable_options
 from pytf.session.device_tensors import DeviceStores
 from pytf.session.native import NativeSession, run_options, session_config
 from pytf.session.prepared_run import PreparedRun
 from pytf.session.run_args import RunArguments, TF_SessionRunArgs
+from pytf.session.storage import exporting, restoring, saving
 from pytf.session.variables import Variables, list_variables
 
 

@@ -5,10 +5,9 @@ from typing import Any
 from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
 from pytf.base.errors import not_found
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.capi import tf
 from pytf.binding.tensors import Array
-from pytf.graph import graphdefs
 from pytf.graph.native import NativeGraph
 from pytf.session.native import NativeSession
 

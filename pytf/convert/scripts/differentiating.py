@@ -1,6 +1,5 @@
 """Importing a flat graph so that TensorFlow's Python can differentiate it."""
 
-from pytf.graph import graphdefs
 import re
 import uuid
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from tensorflow.python.framework.function_def_to_graph import function_def_to_gr
 from tensorflow.python.ops.handle_data_util import copy_handle_data
 
 from pytf.base.errors import UnimplementedError
+from pytf.binding import graphdefs
 from pytf.convert.records import CUSTOM_GRADIENT
 
 # From a name in the imported graph to its tensor

@@ -6,16 +6,15 @@ from pathlib import Path
 from pytf.base.checks import is_empty
 from pytf.base.errors import DataLossError, Error, InvalidArgumentError, NotFoundError, listed
 from pytf.base.public import option
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.formats import contents, ordering
 from pytf.formats.description import Description, of_meta_graph
 from pytf.formats.options import Options, weights_path
 from pytf.formats.tf1 import ends, repairs
-from pytf.graph import graphdefs, savers
 from pytf.graph.native import NativeGraph
-from pytf.session import restoring
 from pytf.session.native import session_config
+from pytf.session.storage import restoring, savers
 
 NAME = "TensorFlow 1 checkpoint"
 SUFFIXES = [".meta", ".index"]

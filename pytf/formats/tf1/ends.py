@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pytf.arrays import shapes
 from pytf.base.errors import InvalidArgumentError, listed
 from pytf.base.public import option
-from pytf.binding import protos, tensors
+from pytf.binding import graphdefs, protos, tensors
 from pytf.binding.protos import Message
 from pytf.convert import records
 from pytf.formats import signature
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 from pytf.graph.native import NativeGraph
 
 _NEVER_OUTPUTS = re.compile(r"(Placeholder|Assign|Save|Restore|Switch|Exit).*|.*Summary.*")

@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from pytf.base.errors import DataLossError, FailedPreconditionError
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.formats import contents
 from pytf.formats.description import Description, of_meta_graph
 from pytf.formats.options import Options
 from pytf.formats.tf1 import ends, repairs
-from pytf.graph import graphdefs
 from pytf.graph.native import NativeGraph
-from pytf.session import restoring
 from pytf.session.native import session_config
+from pytf.session.storage import restoring
 
 NAME = "frozen graph"
 SUFFIXES = [".pb", ".pbtxt"]

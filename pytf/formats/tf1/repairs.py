@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 
 _PASSING_ON = re.compile(r"(Ref)?(Identity|Switch|Enter)")
 _PIPELINES = re.compile(r"IteratorGetNext(Sync)?|QueueDequeue(Many|UpTo)(V2)?")

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pytf.base.errors import Error, InvalidArgumentError
+from pytf.binding import graphdefs
 from pytf.binding.tensors import Array
-from pytf.graph import function, graphdefs
+from pytf.graph import function
 from pytf.model.backend import Backend
 from pytf.model.batches.independence import RowCheck, refuse_effects
 from pytf.model.live_signature import LiveSignature

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.convert.records import CUSTOM_GRADIENT
-from pytf.graph import graphdefs
 from pytf.model.live_signature import LiveSignature
 
 

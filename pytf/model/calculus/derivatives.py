@@ -9,11 +9,11 @@ from typing import Any
 from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
 from pytf.base.errors import UnimplementedError
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.tensors import Array
 from pytf.convert import records, runner
 from pytf.convert.cache import Entry
-from pytf.graph import effects, graphdefs
+from pytf.graph import effects
 from pytf.model.calculus import custom_gradients
 from pytf.model.calculus.ends import End
 from pytf.model.calculus.read_only_graph import ReadOnlyGraph

@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from pytf.binding import graphdefs
 from pytf.binding.protos import Message
 from pytf.convert import records
-from pytf.graph import flatten, graphdefs
+from pytf.graph import flatten
 
 Path = tuple[str, ...]
 

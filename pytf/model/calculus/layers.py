@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from pytf.base.errors import InvalidArgumentError, listed, not_found
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
 from pytf.convert import records
 from pytf.formats.signature import Field
-from pytf.graph import graphdefs
 from pytf.model.calculus.layer_scopes import Path, Scopes
 from pytf.model.calculus.read_only_graph import ReadOnlyGraph
 from pytf.model.live_signature import LiveSignature

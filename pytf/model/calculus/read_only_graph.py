@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable, Sequence
 
 from pytf.base.errors import UnimplementedError, listed
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
-from pytf.graph import effects, graphdefs
+from pytf.graph import effects
 from pytf.graph.native import HELPERS
 from pytf.model.live_signature import LiveSignature
 from pytf.session.prepared_run import PreparedRun

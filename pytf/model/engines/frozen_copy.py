@@ -4,11 +4,10 @@ import functools
 from pathlib import Path
 
 from pytf.base.errors import Error, UnimplementedError
-from pytf.binding import dtypes, protos, tensors
+from pytf.binding import dtypes, graphdefs, protos, tensors
 from pytf.binding.protos import Message
 from pytf.convert import runner
 from pytf.convert.cache import Entry, digest
-from pytf.graph import graphdefs
 from pytf.model.engines import safeguards
 from pytf.model.live_signature import LiveSignature
 from pytf.session.variables import Variables

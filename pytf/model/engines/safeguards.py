@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from pytf.base.errors import FailedPreconditionError, UnimplementedError
-from pytf.binding import dtypes, protos, tensors
+from pytf.binding import dtypes, graphdefs, protos, tensors
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
 from pytf.convert import records
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 from pytf.model.engines import op_lists
 
 # The output that is true if every check has passed

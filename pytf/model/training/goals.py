@@ -11,11 +11,10 @@ from pytf.arrays.specs import ArraySpec
 from pytf.base.checks import as_text, wrong
 from pytf.base.errors import InvalidArgumentError, not_found
 from pytf.base.public import option, snake_case
-from pytf.binding import dtypes
+from pytf.binding import dtypes, graphdefs
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
 from pytf.formats.signature import Field, position_of
-from pytf.graph import graphdefs
 
 _BINARY, _ONE_HOT, _LABELS = (
     "BinaryCrossentropy", "CategoricalCrossentropy", "SparseCategoricalCrossentropy",

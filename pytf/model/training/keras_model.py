@@ -10,11 +10,11 @@ import numpy as np
 from pytf.base import scratch
 from pytf.base.errors import AlreadyExistsError, UnimplementedError
 from pytf.base.public import option
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.tensors import Array
 from pytf.convert import records
 from pytf.convert.keras_origins import KerasOrigin
-from pytf.graph import flatten, graphdefs
+from pytf.graph import flatten
 from pytf.model.calculus.read_only_graph import ReadOnlyGraph
 from pytf.model.live_signature import LiveSignature
 from pytf.session.variables import Variables

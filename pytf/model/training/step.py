@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.binding.tensors import Array
 from pytf.convert import records
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 from pytf.graph.native import NativeGraph
 from pytf.model.live_signature import LiveSignature
-from pytf.session import tables
 from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun
+from pytf.session.storage import tables
 from pytf.session.variables import Variables
 
 

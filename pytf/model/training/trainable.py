@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from pytf.binding import dtypes, protos
+from pytf.binding import dtypes, graphdefs, protos
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs
 
 COLLECTION = "trainable_variables"
 _STATISTICS = re.compile(r"(.*/)?((moving_|adapt_)?(mean|variance)|count)(_\d+)?")

@@ -18,11 +18,12 @@ from pytf.base.errors import (
     listed,
 )
 from pytf.base.results import Record
+from pytf.binding import graphdefs
 from pytf.binding.tensors import Array
 from pytf.convert import runner
 from pytf.convert.cache import Entry
 from pytf.formats.signature import position_of, tensors_of
-from pytf.graph import effects, graphdefs
+from pytf.graph import effects
 from pytf.model import feeding
 from pytf.model.calculus import custom_gradients
 from pytf.model.calculus.layers import Layers
@@ -36,7 +37,7 @@ from pytf.model.training.goals import Goal
 from pytf.model.training.keras_model import KerasModel
 from pytf.model.training.settings import Settings
 from pytf.model.training.step import Step
-from pytf.session import tables
+from pytf.session.storage import tables
 from pytf.session.variables import Variables
 
 _USUAL_BATCH_SIZE = 32

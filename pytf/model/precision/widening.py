@@ -7,10 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from pytf.base.errors import UnimplementedError
-from pytf.binding import dtypes, protos, tensors
+from pytf.binding import dtypes, graphdefs, protos, tensors
 from pytf.binding.dtypes import DataType
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs, opdefs
+from pytf.graph import opdefs
 
 _DOUBLE = dtypes.from_user("float64", "a type")
 _WIDER = {

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from pytf.base.checks import as_texts
 from pytf.base.errors import DataLossError, Error, NotFoundError, listed
 from pytf.base.system import files
-from pytf.binding import protos
+from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.convert.keras_origins import KerasOrigin
-from pytf.graph import graphdefs, savers
 from pytf.graph.native import NativeGraph
 from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun
+from pytf.session.storage import savers
 
 FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 KERAS_METADATA = "keras_metadata.pb"

@@ -7,13 +7,12 @@ from typing import Any
 from pytf.arrays import shapes
 from pytf.base.checks import as_list, as_text
 from pytf.base.errors import FailedPreconditionError, InvalidArgumentError, listed
-from pytf.binding import dtypes, protos
+from pytf.binding import dtypes, graphdefs, protos
 from pytf.binding.protos import Message
 from pytf.convert import records
-from pytf.graph import graphdefs, savers
 from pytf.graph.native import Endpoint, NativeGraph
-from pytf.session import saving, tables
 from pytf.session.native import NativeSession
+from pytf.session.storage import savers, saving, tables
 from pytf.session.variables import Variables
 
 

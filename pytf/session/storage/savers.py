@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from pytf.base.errors import FailedPreconditionError
-from pytf.binding import dtypes, protos, tensors
+from pytf.binding import dtypes, graphdefs, protos, tensors
 from pytf.binding.protos import Message
-from pytf.graph import graphdefs
 
 _SCOPE = "pytf.saver"
 # A variable's name in a checkpoint, and which slice of that it is ("" for the whole)

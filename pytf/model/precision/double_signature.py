@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 from pytf.arrays.specs import ArraySpec
+from pytf.binding import graphdefs
 from pytf.binding.protos import Message
 from pytf.formats.signature import Field
-from pytf.graph import graphdefs, precision
 from pytf.model.live_signature import LiveSignature
+from pytf.model.precision import widening
 from pytf.session.prepared_run import PreparedRun
 
 
 def _widened(fields: list[Field]) -> list[Field]:
-    return [field._replace(dtype=precision.widened(field.dtype)) for field in fields]
+    return [field._replace(dtype=widening.widened(field.dtype)) for field in fields]
 
 
 class DoubleSignature(LiveSignature):
@@ -23,7 +24,7 @@ class DoubleSignature(LiveSignature):
         self.signature = signature._replace(
             inputs=_widened(signature.inputs), outputs=_widened(signature.outputs)
         )
-        self.specs = [ArraySpec(s.what, precision.widened(s.dtype), s.shape) for s in stored.specs]
+        self.specs = [ArraySpec(s.what, widening.widened(s.dtype), s.shape) for s in stored.specs]
         flat, sides = self.flat_graph(), (self.flat_inputs(), self.flat_outputs())
         needed = graphdefs.needed_for(flat, [*sides[0], *sides[1]])
         self.check_kernels(needed, flat.library)
@@ -39,10 +40,10 @@ class DoubleSignature(LiveSignature):
 
     def graph_to_differentiate(self) -> Message:
         # A gradient has its variable's type.
-        return precision.to_double(self._stored.flat_graph(), with_variables=True)
+        return widening.to_double(self._stored.flat_graph(), with_variables=True)
 
     def in_precision(self, graph_def: Message) -> Message:
-        return precision.to_double(graph_def)
+        return widening.to_double(graph_def)
 
     def check_kernels(self, nodes: Iterable[Message], library: Message) -> None:
-        precision.check_kernels(nodes, library)
+        widening.check_kernels(nodes, library)

@@ -12,8 +12,8 @@ from pytf.base.errors import AlreadyExistsError, Error, InvalidArgumentError
 from pytf.base.public import option
 from pytf.binding import protos
 from pytf.binding.protos import Message
-from pytf.session import restoring
 from pytf.session.native import NativeSession
+from pytf.session.storage import restoring
 
 _OTHER_FORMATS = re.compile(
     r"\.(keras|h5|hdf5|pb|pbtxt|meta|index|(tf)?lite|onnx|mat|npz|pickle|pkl|pt|zip)"

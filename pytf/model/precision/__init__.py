@@ -1,0 +1,1 @@
+"""Computing in double precision."""

@@ -1,0 +1,1 @@
+"""SavedModels on disk: restoring one into a session, and writing one from it."""
