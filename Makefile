@@ -58,7 +58,7 @@ examples: $(READY) octave build/digits/model build/pendulum
 
 # The pictures in doc/ need gnuplot, or another of Octave's graphics toolkits.
 pictures: examples
-	cd doc/pages/pictures && for name in fit_inputs vector_field saliency; do \
+	cd doc/pages/pictures && for name in fit_inputs vector_field saliency fine_tune kalman grad_cam; do \
 	  octave-cli --norc --path "$(CURDIR)/inst" --path "$(CURDIR)/examples" \
 	    "$(CURDIR)/examples/$$name.m" || exit 1; done
 	$(BIN)/python benchmarks/chart.py

@@ -17,6 +17,7 @@ nav:
       - models.md
       - arrays.md
       - derivatives.md
+      - training.md
       - graphs.md
       - both-languages.md
       - sharing.md

@@ -37,6 +37,7 @@ def main(folder: Path) -> None:
         model.fit(train_x, train_y, epochs=12, verbose=0)
         folder.mkdir(parents=True, exist_ok=True)
         scipy.io.savemat(folder / "test.mat", {"images": test_x, "labels": test_y[:, None] * 1.0})
+        model.save(folder / "model.keras")
         model.export(folder / "model", verbose=False)
 
 

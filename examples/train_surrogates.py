@@ -1,4 +1,4 @@
-"""Train the networks for fit_inputs.m and vector_field.m: `python train_surrogates.py FOLDER`."""
+"""Train the networks that the examples use: `python train_surrogates.py FOLDER`."""
 
 import sys
 from pathlib import Path
@@ -18,8 +18,6 @@ def train(x: NDArray[np.float64], y: NDArray[np.float64], path: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    keras.config.set_dtype_policy("float64")
-    keras.config.set_floatx("float64")
     keras.utils.set_random_seed(0)
     random = np.random.default_rng(0)
 
@@ -30,6 +28,8 @@ def main(folder: Path) -> None:
     curves = (0.5 + amplitude) * np.exp(-3 * decay * t) * np.cos((6 + 4 * frequency) * t) + offset
     train(parameters, curves, folder / "oscillator")
 
+    keras.config.set_dtype_policy("float64")
+    keras.config.set_floatx("float64")
     # A damped pendulum: angle and speed, to their rates of change
     states = random.uniform(-3, 3, (4096, 2))
     angle, speed = states.T

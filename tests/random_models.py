@@ -41,7 +41,8 @@ class RandomModel:
         self.keys = [next(numbered) if "_" in key else key for key in self.keys]
         inputs = [self._input(key) for key in self.keys]
         ends = [self._branch(tensor) for tensor in inputs]
-        outputs = self._outputs(self._joined(ends))
+        joined = self._apply("Activation", self._joined(ends), "tanh", name="joined")
+        outputs = self._outputs(joined)
         self.model = keras.Model(inputs[0] if len(inputs) == 1 else inputs, outputs)
         self._layers_model = keras.Model(inputs, list(self.layers.values()))
         self.has_state = bool(self._stateful)
@@ -144,7 +145,8 @@ class RandomModel:
 
     def _outputs(self, x):
         names = self._dice.sample(["y", "b", "out_10", "out_9"], self._dice.choice([1, 2, 3]))
-        outputs = [self._call(self._dense(name=name), x) for name in names]
+        layers = [self._dense(name=name) for name in names]
+        outputs, self.last_layer = [self._call(layer, x) for layer in layers], layers[-1]
         self.output_keys = [f"{name}_key" for name in names] if self._chance(0.25) else None
         if self.output_keys:
             return dict(zip(self.output_keys, outputs, strict=True))
@@ -167,14 +169,35 @@ class RandomModel:
         for layer in self._stateful:
             (getattr(layer, "reset_state", None) or layer.reset_states)()
 
-    def __call__(self, arrays):
+    def __call__(self, arrays, training=False):
         """The outputs, in the author's order."""
-        result = self.model(arrays[0] if len(arrays) == 1 else list(arrays), training=False)
+        result = self.model(arrays[0] if len(arrays) == 1 else list(arrays), training=training)
         return (
             [result[key] for key in self.output_keys]
             if self.output_keys
             else tf.nest.flatten(result)
         )
+
+    def with_last_layer(self, arrays):
+        """The last output, and the name and the value of the layer before it."""
+        results = self.activations(arrays)
+        return results[self.last_layer.name], ("joined", results["joined"])
+
+    def after_a_step(self, arrays, training):
+        """The outputs, once SGD has moved the last towards zero. None if chance has a part."""
+        if training and any("dropout" in name for name in self.layers):
+            return None
+        before, weights = self.model.get_weights(), self.model.trainable_weights
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean(self(arrays, training)[-1] ** 2)
+        for weight, slope in zip(weights, tape.gradient(loss, weights), strict=True):
+            if slope is not None:
+                weight.assign_sub(0.1 * tf.convert_to_tensor(slope))
+        self.reset()
+        results = self(arrays)
+        self.model.set_weights(before)
+        self.reset()
+        return results
 
     def activations(self, arrays):
         results = tf.nest.flatten(self._layers_model(list(arrays), training=False))

@@ -149,7 +149,7 @@ def test_double_precision_follows_the_weights_and_the_state(load, tf_keras):
     made = tf_keras.Sequential(
         [
             tf_keras.Input([2, 3]), layers.Embedding(4, 2), layers.BatchNormalization(),
-            layers.BatchNormalization(axis=1),
+            layers.BatchNormalization(axis=1), layers.LayerNormalization(),
         ]
     )  # fmt: skip
     made.set_weights([random.uniform(0.5, 2, each.shape) for each in made.get_weights()])

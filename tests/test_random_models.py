@@ -27,6 +27,9 @@ REASONS = {
         "it has state|not known to agree|out of a check's reach",
         "keras h5 export keras2 frozen",
     ),
+    "layer gradient": ("is ambiguous|no input, layer", "export keras2 frozen"),
+    "derivatives in chunks": ("without state", "keras h5 export keras2"),
+    "fit": ("frozen graph", "frozen"),
     "frozen": ("it has state", "keras h5 export keras2"),
 }
 close = functools.partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-4)
@@ -49,14 +52,24 @@ class Expected:
         in_chunks = [made([x[k : k + 2] for x in self.many]) for k in (0, 2, 4)]
         self.for_many = [np.concatenate(parts) for parts in zip(*in_chunks, strict=True)]
         made.reset()
+        # By whether dropout and batch statistics are on
+        self.trained = {training: made.after_a_step(self.x, training) for training in (False, True)}
         # The last float input and the last output are differentiated.
         self.source = max((k for k, x in enumerate(self.x) if x.dtype.kind == "f"), default=None)
         if self.source is not None:
             tensors = list(map(tf.constant, self.x))
-            with tf.GradientTape(persistent=True) as tape:
-                tape.watch(x := tensors[self.source])
-                y = made(tensors)[-1]
-            self.jacobian = tape.batch_jacobian(y, x, experimental_use_pfor=False).numpy()
+            options = {"experimental_use_pfor": False, "unconnected_gradients": "zero"}
+            with tf.GradientTape(persistent=True) as outer:
+                outer.watch(x := tensors[self.source])
+                with tf.GradientTape(persistent=True) as tape:
+                    tape.watch(x)
+                    y, (self.layer, inner) = made.with_last_layer(tensors)
+                    first_column = y[:, 0]
+                slope = tape.gradient(first_column, x)
+            self.jacobian = tape.batch_jacobian(y, x, **options).numpy()
+            self.first_hessian = outer.batch_jacobian(slope, x, **options).numpy()
+            self.for_layer = tape.gradient(y, inner)
+            self.for_weight = tape.gradient(y, made.last_layer.bias)
             made.reset()
 
 
@@ -112,6 +125,32 @@ class Trial:
             close(y, expected.first[-1])
         with self.check("jacobian"):
             close(model.jacobian(self.keyed, **ends), expected.jacobian)
+        with self.check("derivatives in chunks"):
+            twice = {key: np.concatenate([x, x]) for key, x in self.keyed.items()}
+            close(model.jacobian(twice, batch_size=2, **ends)[2:], expected.jacobian)
+
+    def going_further(self):
+        """What takes a conversion of its own."""
+        model, expected = self.model, self.expected
+        with self.check("double"):
+            self.compare(self.open(precision="double").predict(self.keyed), expected.first)
+        if expected.source is not None:
+            ends = {"input": self.made.keys[expected.source], "output": self.output_keys[-1]}
+            with self.check("hessian"):
+                close(model.hessian(self.keyed, **ends)[:, 0], expected.first_hessian)
+            with self.check("layer gradient"):
+                names = [expected.layer, f"{self.made.last_layer.name}/bias"]
+                names = names[: 1 if self.kind == "frozen" else 2]
+                slopes = model.gradient(self.keyed, **ends | {"input": names})[0]
+                for slope, right in zip(
+                    slopes, (expected.for_layer, expected.for_weight), strict=False
+                ):
+                    close(slope, right)
+        with self.check("fit"):
+            model, targets = self.open(), {self.output_keys[-1]: np.zeros_like(expected.first[-1])}
+            model.fit(self.keyed, targets, optimizer="sgd", learning_rate=0.1, shuffle=False)
+            if right := expected.trained[self.kind in ("keras", "h5")]:
+                self.compare(model.predict(self.keyed), right)
 
     def predicting(self, folder):
         model, expected = self.model, self.expected
@@ -129,6 +168,9 @@ class Trial:
         with self.check("by key"):
             self.compare(model.predict(self.keyed), expected.first)
             self.compare(model.predict(self.keyed), expected.second)
+        with self.check("resetState"):
+            model.reset_state()
+            self.compare(model.predict(self.keyed), expected.first)
         with self.check("by position"):
             results = copy.predict(*expected.x)
             results = results if isinstance(results, tuple) else [results]
@@ -157,10 +199,11 @@ def test_a_random_model(tf, quick_converters, tmp_path, record_property, seed):
             trial = Trial(made, expected, kind, path, outcomes)
             if kind in graphs:
                 trial.leaving_the_state()
-            trial.predicting(tmp_path / "copy")
-            # Converting is slow, so each model takes its engines in one format, by turns.
+            # Converting is slow, so each model goes further in one format, by turns.
             if kind == graphs[seed // 2 % len(graphs)]:
+                trial.going_further()
                 trial.engines()
+            trial.predicting(tmp_path / "copy")
     finally:
         record_property("outcomes", dict(outcomes))
         made.keras.backend.clear_session()

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytf.base import caller, installation, requirements
 from pytf.base.errors import Error, InternalError
-from pytf.convert import runner
+from pytf.convert import records, runner
 from pytf.model.engines.onnx import runtime
 from pytf.model.model import TFModel
 
@@ -25,7 +25,9 @@ def _check(part: str, folder: Path) -> None:
             y = TFModel(folder / "model").predict(x)
         case "gradient":
             file = folder / "graph.pb"
-            y = TFModel(file, input_names="pytf.weights", output_names="pytf.gradient").predict(x)
+            y = TFModel(
+                file, input_names=records.WEIGHTS, output_names=f"{records.SLOPE}0"
+            ).predict(x)
         case "litert":
             y = TFModel(folder / "model.tflite").predict(x)
         case "onnx":

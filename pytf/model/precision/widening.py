@@ -85,8 +85,13 @@ class _Body:
                 self._cast_outputs(node)
             else:
                 _widen(node)
+        # Only training uses a normalization's further outputs.
+        inputs = (tensor for node in originals for tensor in node.input if tensor[0] != "^")
+        trained = {
+            graphdefs.node_name(t) for t in inputs if not re.fullmatch(r"[^:]*(:y)?(:0)?", t)
+        }
         for node in originals:
-            if node.op.startswith("FusedBatchNorm") and not _is_training(node):
+            if re.fullmatch(r"FusedBatchNorm(V\d)?", node.op) and node.name not in trained:
                 self._expand_normalization(node)
         for node in originals:
             self._rewire(node)
@@ -111,6 +116,11 @@ class _Body:
         tensor = self._add(beside, "Const", *anchor, dtype=dtype.code)
         self._nodes[-1].attr["value"].tensor.CopyFrom(tensors.to_proto(value, dtype))
         return tensor
+
+    def _mean(self, beside: Message, tensor: str, axes: tensors.Array) -> str:
+        mean = self._add(beside, "Mean", tensor, self._constant(beside, axes, tensor))
+        self._nodes[-1].attr["keep_dims"].b = True
+        return mean
 
     def _cast_outputs(self, node: Message) -> None:
         outputs = _types(node, opdefs.registered(node.op).definition.output_arg)
@@ -138,6 +148,11 @@ class _Body:
             shape = self._constant(node, np.array([-1] + [1] * (len(layout) - 2), np.int32), x)
             statistics = [self._add(node, "Reshape", each, shape) for each in statistics]
         scale, offset, mean, variance = statistics
+        if "is_training" not in node.attr or node.attr["is_training"].b:
+            # Keras 2 normalizes a layer so.
+            axes = np.array([k for k, label in enumerate(layout) if label != ord("C")], np.int32)
+            mean = self._mean(node, x, axes)
+            variance = self._mean(node, self._add(node, "SquaredDifference", x, mean), axes)
         given = node.attr["epsilon"].f if "epsilon" in node.attr else 1e-4
         spread = self._add(node, "AddV2", variance, self._constant(node, np.array(given), x))
         factor = self._add(node, "Mul", scale, self._add(node, "Rsqrt", spread))
@@ -146,10 +161,6 @@ class _Body:
             self.replaced[f"{node.name}:y:0"] = f"{node.name}:z:0"
         node.op, node.input[:5] = "AddV2", [scaled, offset]
         graphdefs.drop_attrs(node, *(name for name in list(node.attr) if name != "T"))
-
-
-def _is_training(node: Message) -> bool:
-    return "is_training" not in node.attr or node.attr["is_training"].b
 
 
 def _widen(node: Message) -> None:
