@@ -6,7 +6,9 @@ images = data.images(1:6,:,:);
 
 [~, best] = max (model.predict (images), [], 2);
 features = model.activations (images, "strokes");
-slopes = model.gradient (images, "Input", "strokes", "Weights", best == 1:10);
+## Each best score is taken relative to the mean of all ten.
+slopes = model.gradient (images, "Input", "strokes", ...
+                         "Weights", (best == 1:10) - 0.1);
 importance = mean (mean (slopes, 2), 3);
 maps = max (sum (importance .* features, 4), 0);
 maps ./= max (maps(:,:), [], 2) + eps;

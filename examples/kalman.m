@@ -30,6 +30,7 @@ if (! isempty (available_graphics_toolkits ()))
   plot (t, measured, ".;measured angle;", "color", [0.7 0.7 0.7], ...
         t, estimates(:,1), "-;estimated angle;", ...
         t, estimates(:,2), "-;estimated speed;", t, truth, "k:");
+  ylim ([-2.5 5]);
   xlabel ("time");
   print ("-dpng", "-S640,360", "kalman.png");
 endif
