@@ -6,9 +6,11 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import tensorflow as tf
 
 import pytf
 
@@ -102,3 +104,23 @@ def seconds(*timers: Timer, rounds: int = ROUNDS) -> list[float]:
         counts.append(max(1, round(SECONDS_A_ROUND / warm)))
     turns = [[t(n) / n for t, n in zip(timers, counts, strict=True)] for _ in range(rounds)]
     return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def stock(path: Path | str, **inputs: Any) -> Timer:
+    """The baseline: a signature call, with NumPy in and out."""
+    loaded = tf.saved_model.load(str(path))
+
+    def call() -> None:
+        tensors = {key: tf.constant(value) for key, value in inputs.items()}
+        for output in loaded.signatures["serving_default"](**tensors).values():
+            output.numpy()
+
+    return in_python(call)
+
+
+def compare(
+    baseline: Timer, cases: dict[str, tuple[Timer, float | None]], rounds: int = 5
+) -> Iterator[Result]:
+    base, *ours = seconds(baseline, *(timer for timer, _ in cases.values()), rounds=rounds)
+    for (work, (_, target)), taken in zip(cases.items(), ours, strict=True):
+        yield Result(work, taken, base, target)

@@ -32,6 +32,15 @@ _NETWORKS: dict[str, Callable[[], Any]] = {
     "wide": lambda: _stack([2048], *(layers.Dense(2048, "relu") for _ in range(3))),
     "LSTM": lambda: _stack([100, 8], layers.LSTM(64), layers.Dense(1)),
     "GRU": lambda: _stack([100, 8], layers.GRU(64), layers.Dense(1)),
+    "short GRU": lambda: _stack([30, 8], layers.GRU(32), layers.Dense(1)),
+    "CNN": lambda: _stack(
+        [28, 28, 1],
+        layers.Conv2D(16, 3, activation="relu"),
+        layers.MaxPool2D(),
+        layers.Conv2D(32, 3, activation="relu"),
+        layers.GlobalAveragePooling2D(),
+        layers.Dense(10),
+    ),
     "transformer": _transformer,
     "MobileNetV2": lambda: _image_network(keras.applications.MobileNetV2),
     "ResNet50": lambda: _image_network(keras.applications.ResNet50),
@@ -68,3 +77,17 @@ def elementwise(dtype: str, rank: int) -> Path:
 def many_inputs(count: int) -> Path:
     specs = [tf.TensorSpec([None, 3], name=f"x{k}") for k in range(count)]
     return _function(f"{count}-inputs", lambda *inputs: tf.add_n(inputs), specs)
+
+
+def two_outputs() -> Path:
+    return _function("two-outputs", lambda x: (2 * x, x + 1), [tf.TensorSpec([None, 3], name="x")])
+
+
+def perceptron(inputs: int, outputs: int) -> Path:
+    """A Keras file."""
+    if not (path := FOLDER / f"{inputs}-to-{outputs}.keras").exists():
+        keras.utils.set_random_seed(0)
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        hidden = (layers.Dense(64, "tanh") for _ in range(2))
+        _stack([inputs], *hidden, layers.Dense(outputs)).save(path)
+    return path

@@ -1,20 +1,21 @@
 """Print pytf's speed as ratios to stock TensorFlow's: `python benchmarks/run.py [GROUP...]`."""
 
-import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+import array_sizes
+import learning
 import models
 import numpy as np
 import psutil
 import tensorflow as tf
-from harness import OCTAVE, Result, Timer, command, in_python, octave, seconds
+from harness import OCTAVE, Result, command, compare, in_python, octave, seconds, stock
 
 import pytf
 
@@ -22,27 +23,6 @@ X, Y = "serving_default_x", "StatefulPartitionedCall"
 SAMPLE = pytf.sample_model()
 PYTF = [sys.executable, "-m", "pytf"]
 OCTAVES = {"Octave": False, "hosted Octave": True}
-OCTAVE_CLASS = {"float32": "single", "float16": "single", "float64": "double", "bool": "logical"}
-
-
-def stock(path: Path | str, **inputs: Any) -> Timer:
-    """The baseline: a signature call, with NumPy in and out."""
-    loaded = tf.saved_model.load(str(path))
-
-    def call() -> None:
-        tensors = {key: tf.constant(value) for key, value in inputs.items()}
-        for output in loaded.signatures["serving_default"](**tensors).values():
-            output.numpy()
-
-    return in_python(call)
-
-
-def compare(
-    baseline: Timer, cases: dict[str, tuple[Timer, float | None]], rounds: int = 5
-) -> Iterator[Result]:
-    base, *ours = seconds(baseline, *(timer for timer, _ in cases.values()), rounds=rounds)
-    for (work, (_, target)), time in zip(cases.items(), ours, strict=True):
-        yield Result(work, time, base, target)
 
 
 def small_calls() -> Iterator[Result]:
@@ -60,9 +40,20 @@ def small_calls() -> Iterator[Result]:
             f's = m.Session; x = single ([1 2 3]); c = s.makeCallable ("Feed", "{X}", "Fetch", "{Y}");'
         )
         cases[f"`run`, {name}"] = (octave(hosted).timer(f'y = s.run ("{X}", x, "{Y}");'), 0.6)
-        cases[f"`predict`, {name}"] = (octave(hosted).timer("y = m.predict (x);"), 0.6)
+        cases[f"`predict`, {name}"] = (octave(hosted).timer("y = m.predict (x);"), 0.5)
         cases[f"callable, {name}"] = (octave(hosted).timer("y = c.call (x);"), None)
     yield from compare(stock(SAMPLE, x=x), cases, rounds=9)
+    octave().load("other", SAMPLE)
+    octave().load("two", models.two_outputs())
+    octave().evaluate("s = struct ('x', x);")
+    in_turn = octave().timer("y = m.predict (x); y = other.predict (x);")
+    cases = {
+        "By key, Octave": (octave().timer("y = m.predict (s);"), 0.6),
+        "Two models in turn, Octave": (lambda count: in_turn(count) / 2, 0.6),
+    }
+    yield from compare(stock(SAMPLE, x=x), cases, rounds=9)
+    cases = {"Two outputs, Octave": (octave().timer("[y, z] = two.predict (x);"), 0.6)}
+    yield from compare(stock(models.two_outputs(), x=x), cases, rounds=9)
     path, model = models.many_inputs(50), pytf.TFModel(models.many_inputs(50))
     octave().load("m", path)
     octave().evaluate("xs = repmat ({single([1 2 3])}, 1, 50);")
@@ -113,84 +104,6 @@ def start_up() -> Iterator[Result]:
         )
 
 
-def _array_times(dtype: str, shape: tuple[int, ...], hosted: bool = False) -> list[float]:
-    """From Octave, from Python, in stock TensorFlow, and through Octave's `save` and `load`."""
-    path, x = (
-        models.elementwise(dtype, len(shape)),
-        (100 * np.random.default_rng(0).random(shape, "float32")).astype(dtype),
-    )
-    model, shell = pytf.TFModel(path), octave(hosted)
-    shell.load("m", path)
-    values = f"100 * rand ({list(shape) if len(shape) > 1 else [1, *shape]}, 'single')"
-    shell.evaluate(
-        f"x = {values} * (1 + 1i);"
-        if "complex" in dtype
-        else f"x = {OCTAVE_CLASS.get(dtype, dtype)} ({values});"
-    )
-    with tempfile.TemporaryDirectory(dir=os.environ.get("PYTF_RAM_FOLDER", "/dev/shm")) as ram:
-        times = seconds(
-            shell.timer("y = m.predict (x);"),
-            in_python(lambda: model.predict(x)),
-            stock(path, x=x),
-            shell.timer(f"save ('-binary', '{ram}/x', 'x'); y = load ('{ram}/x');"),
-            rounds=3 if x.nbytes > 5e7 else 5,
-        )
-    shell.evaluate("clear x y")
-    return times
-
-
-def arrays() -> Iterator[Result]:
-    """Octave's baseline includes its own `save -binary` and `load` of the array, in RAM."""
-    image = (32, 224, 224, 3)
-    shapes = [
-        (50, 50),
-        (158, 158),
-        (500, 500),
-        (2_500_000,),
-        (833_333, 3),
-        (135, 136, 137),
-        image,
-        (19, 20, 21, 17, 18),
-    ]
-    others = ["float64", "float16", "complex64", "int64", "int16", "uint8", "bool"]
-    for dtype, shape in [
-        *(("float32", shape) for shape in shapes),
-        *((dtype, (16, 224, 224, 3)) for dtype in others),
-    ]:
-        size = np.prod(shape) * np.dtype(dtype).itemsize
-        work = f"{'x'.join(map(str, shape))} {dtype} ({size / 1e6:.2g} MB)"
-        ours, python, theirs, files = _array_times(dtype, shape)
-        yield Result(f"{work}, Octave", ours, theirs + files, 1.5 if size >= 1e6 else None)
-        if shape == image:
-            yield Result(f"{work}, Python", python, theirs)
-            ours, _, theirs, files = _array_times(dtype, shape, hosted=True)
-            yield Result(f"{work}, hosted Octave", ours, theirs + files, 1.5)
-    path, words = (
-        models.elementwise("string", 1),
-        np.array([b"word %d" % k for k in range(100_000)], object),
-    )
-    model = pytf.TFModel(path)
-    octave().load("m", path)
-    octave().evaluate('x = ostrsplit (sprintf ("word %d,", 1:1e5)(1:end-1), ",");')
-    cases = {
-        "100,000 strings, Python": (in_python(lambda: model.predict(words)), None),
-        "100,000 strings, Octave (no `save` in the baseline)": (
-            octave().timer("y = m.predict (x);"),
-            None,
-        ),
-    }
-    yield from compare(stock(path, x=words), cases)
-
-
-def large_arrays() -> Iterator[Result]:
-    tenth, whole = (_array_times("float32", (rows, 5000)) for rows in (5000, 50_000))
-    yield Result("100 MB, Octave", tenth[0], tenth[2] + tenth[3], 1.5)
-    yield Result("1 GB, Octave", whole[0], whole[2] + whole[3], 1.5)
-    yield Result("1 GB, Python", whole[1], whole[2])
-    yield Result("1 GB against 100 MB, Octave", whole[0], tenth[0], 12)
-    yield Result("1 GB against 100 MB, Python", whole[1], tenth[1], 12)
-
-
 def networks() -> Iterator[Result]:
     targets = {
         ("MLP", 1): None,
@@ -199,7 +112,7 @@ def networks() -> Iterator[Result]:
         ("GRU", 1): 0.4,
         ("transformer", 1): 0.5,
     }
-    targets |= {("MobileNetV2", 1): 0.4, ("MobileNetV2", 8): 0.4, ("ResNet50", 1): 0.5}
+    targets |= {("MobileNetV2", 1): 0.4, ("MobileNetV2", 12): 0.4, ("ResNet50", 1): 0.5}
     for (name, batch), target in targets.items():
         path = models.network(name)
         shape = [batch, *pytf.TFModel(path).inputs[0].shape[1:]]
@@ -218,31 +131,44 @@ def networks() -> Iterator[Result]:
                 target,
             ),
         }
+        if name in ("MobileNetV2", "ResNet50"):
+            octave().load("rough", path)
+            octave().evaluate(f"rough.optimize (rand ({[8, *shape[1:]]}), 'Precision', 'int8');")
+            timer = octave().timer("y = rough.predict (x);")
+            cases[f"{name}, batch {batch}, int8"] = timer, 0.3 if name == "ResNet50" else None
         yield from compare(
             stock(path, x=np.random.default_rng(0).random(shape, "float32")), cases, rounds=9
         )
 
 
-def gradients() -> Iterator[Result]:
-    path, x = models.network("MLP"), np.ones((1, 16), "float32")
-    loaded, model = tf.saved_model.load(str(path)), pytf.TFModel(path)
+def _time_and_memory(words: list[Any]) -> tuple[float, int]:
+    # A child's peak counts from its parent's size, so a small process stands between.
+    code = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    started = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, check=True)
+    return time.perf_counter() - started, 1024 * int(done.stdout)
 
-    def taped() -> None:
-        with tf.GradientTape() as tape:
-            tape.watch(tensor := tf.constant(x))
-            (y,) = loaded.signatures["serving_default"](x=tensor).values()
-        tape.gradient(y, tensor).numpy()
 
-    octave().load("m", path)
-    octave().evaluate("x = ones (1, 16);")
-    cases = {
-        "MLP gradient against `GradientTape`, Octave": (
-            octave().timer("[g, y] = m.gradient (x);"),
-            0.5,
-        ),
-        "MLP gradient against `GradientTape`, Python": (in_python(lambda: model.gradient(x)), None),
-    }
-    yield from compare(in_python(taped), cases)
+def tables() -> Iterator[Result]:
+    """The baseline reads and writes with pandas."""
+    theirs = f"""import sys, pandas, tensorflow as tf
+x = tf.constant(pandas.read_csv(sys.argv[1]).to_numpy('float32'))
+y = tf.saved_model.load({SAMPLE!r}).signatures['serving_default'](x=x)['y']
+pandas.DataFrame(y.numpy()).to_csv(sys.argv[2], index=False, header=False)"""
+    with tempfile.TemporaryDirectory() as folder:
+        given, written = f"{folder}/x.csv", f"{folder}/y.csv"
+        np.savetxt(
+            given,
+            np.random.default_rng(0).random((10**6, 3)),
+            "%.8f",
+            ",",
+            header="a,b,c",
+            comments="",
+        )
+        ours = _time_and_memory([*PYTF, "run", SAMPLE, given, "-o", written])
+        baseline = _time_and_memory([sys.executable, "-c", theirs, given, written])
+    yield Result("`pytf run` on a million rows of CSV", ours[0], baseline[0], 0.5)
+    yield Result("Its peak memory", ours[1], baseline[1], 0.5, "B")
 
 
 def graphs() -> Iterator[Result]:
@@ -275,7 +201,7 @@ def graphs() -> Iterator[Result]:
         rounds=3,
     )
     yield Result("Building 5,000 ops against `tf.Graph`, Python", small, stock_time, 0.5)
-    yield Result("Building 5,000 ops against `tf.Graph`, Octave", shim, stock_time)
+    yield Result("Building 5,000 ops against `tf.Graph`, Octave", shim, stock_time, 1.5)
     yield Result("Building 50,000 ops against 5,000, Python", large, small, 12)
 
 
@@ -327,10 +253,13 @@ def sharing() -> Iterator[Result]:
 GROUPS: list[Callable[[], Iterator[Result]]] = [
     small_calls,
     start_up,
-    arrays,
-    large_arrays,
+    array_sizes.arrays,
+    array_sizes.large_arrays,
     networks,
-    gradients,
+    learning.derivatives,
+    learning.training,
+    learning.first_use,
+    tables,
     graphs,
     sharing,
 ]

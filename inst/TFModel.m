@@ -112,6 +112,10 @@ classdef TFModel < TF_Object
       ## TensorFlow, and so does everything after the weights change, until
       ## @code{optimize} is called again.
       ##
+      ## @code{Precision} "int8" gives up some accuracy for speed.  It needs a
+      ## sample of at least 8 typical rows, and the report gives the error on
+      ## those of them that it did not calibrate on.
+      ##
       ## @example
       ## model = TFModel (__tf_test_model__ ());
       ## report = model.optimize ([1 2 3]);

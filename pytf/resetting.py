@@ -3,6 +3,7 @@
 from pytf.base.public import labelled, release_all
 from pytf.base.system import memory
 from pytf.binding import eager
+from pytf.convert import workers
 from pytf.graph import function
 from pytf.remote.sharing import server
 
@@ -18,6 +19,7 @@ def reset() -> None:
     """
     server.unshare_all()
     release_all()
+    workers.dismiss()
     eager.discard_context()
     function.latest_by_name.clear()
     memory.give_back_unused()

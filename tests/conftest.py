@@ -10,6 +10,7 @@ import pytest
 from support import OCTAVE, ROOT, convert_here, succeeded
 
 import pytf
+from pytf.cli.main import main
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=150
@@ -132,3 +133,14 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section(f"{len(counts)} random models")
         for outcome, count in sorted(sum(map(Counter, counts), Counter()).items()):
             terminalreporter.line(f"{count:6} {outcome}")
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call

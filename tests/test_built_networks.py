@@ -115,3 +115,11 @@ def test_several_outputs_and_saving_from_octave(tmp_path):
       assert (TFModel ("net").predict (struct ("signal", [2 3])).squares, [9 9]);
     """
     octave(code, tmp_path)
+
+
+def test_a_saved_gradient_opens_in_tensorflow(tf, graph, tmp_path):
+    x = graph.op("Placeholder", dtype="float32", name="x")
+    slope = graph.add_gradients(graph.op("Softplus", x), x)
+    pytf.TF_Session(graph).save(tmp_path, x, {"slope": slope})
+    loaded = tf.saved_model.load(tmp_path)
+    assert loaded.signatures["serving_default"](x=tf.constant(0.0))["slope"] == 0.5

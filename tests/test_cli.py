@@ -2,27 +2,9 @@ import json
 import sys
 
 import numpy as np
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as arrays
-from support import arrays_in, finished, octave, refused
+from support import arrays_in, finished, octave
 
 import pytf
-from pytf.binding import dtypes
-from pytf.cli import csv_files
-from pytf.cli.main import main
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        status = main([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def test_show(cli, zoo):
@@ -90,54 +72,6 @@ def test_an_output_is_replaced_only_on_success(cli, zoo, tmp_path):
     status, _, message = cli("run", zoo / "twelve", "x.npy", "-o", "out.npy")
     assert status == 1 and "use .npz" in message
     assert (tmp_path / "out.npy").read_text() == "precious" and len(list(tmp_path.iterdir())) == 2
-
-
-def test_csv_by_column_name_and_formulas_stay_text(cli, zoo, tmp_path):
-    (tmp_path / "in.csv").write_text(
-        'Staff list\n\nid;Name ;AGE\n1;"=1+1";9007199254740993\n;;\n2;"a; b";4\n'
-    )
-    assert (
-        cli("run", zoo / "people", "in.csv")[1]
-        == "greeting,older\n'=1+1!,9007199254740994\na; b!,5\n"
-    )
-
-
-def matrix(tmp_path, text):
-    (tmp_path / "x.csv").write_text(text, newline="")
-    return csv_files.read(tmp_path / "x.csv", {"input": dtypes.FLOAT})[""]
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["1.5,2\n-3,4e0", "\ufeffa,b\r\n1.5,2\r\n\r\n-3,4\r\n,\r\n", "Run 7, in May\n\na;b\n1,5;2\n-3;4\n", "1.5\t2\n-3\t4\n",
-     " 1.5  2\n  -3  4\n", '"1.5", "2",\n"-3", "4",\n', ",a,b\n0,1.5,2\n1,-3,4\n", "# note, 5\nsep=;\n1.5;2\n-3;4"],
-)  # fmt: skip
-def test_csv_as_people_save_it(tmp_path, text):
-    assert matrix(tmp_path, text).tolist() == [[1.5, 2], [-3, 4]]
-
-
-@pytest.mark.parametrize(
-    ("text", "pattern"),
-    [("1,x\n3,4", "line 1: 'x' is not a number"), ("1,2\n3,\n5,6", "line 2: a value is missing"), ("1,2\n3\n5,6", "line 2: it has 1 col"),
-     ("1,234;2\n3;4", "'1,234' is ambiguous"), ("0,1\n0.5,2", "may be a header"), ("NA\n1", "line 1"), ("a,b\n", "no rows")],
-)  # fmt: skip
-def test_ambiguous_csv_names_the_cause(tmp_path, text, pattern):
-    with refused(pattern):
-        matrix(tmp_path, text)
-
-
-@given(
-    array=arrays.arrays(
-        "float32", arrays.array_shapes(min_dims=2, max_dims=2), elements=st.floats(width=32)
-    )
-)
-def test_csv_round_trips_exactly(tmp_path_factory, array):
-    path = tmp_path_factory.getbasetemp() / "round.csv"
-    with path.open("wb") as file:
-        csv_files.write(file, {"y": array})
-    np.testing.assert_array_equal(
-        csv_files.read(path, {"x": dtypes.FLOAT})[""].astype("float32"), array
-    )
 
 
 def test_cache_clears_only_its_own(cli, tmp_path, monkeypatch):

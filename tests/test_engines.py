@@ -159,3 +159,18 @@ def test_ops_whose_types_are_saved_by_default(tf, saved, engine):
     model = pytf.TFModel(saved(pooled, tf.TensorSpec([None, 2], "int64")), engine=engine)
     for _ in range(2):
         assert model.predict([0, 0]).ravel().tolist() == [1, 0]
+
+
+def test_int8_is_calibrated_on_a_sample_and_reports_its_error(load):
+    model, x = load("conv"), np.random.default_rng(0).uniform(0, 1, (40, 6, 5, 2))
+    right = load("conv").predict
+    with refused("at least 8 typical rows, not 7"):
+        model.optimize(x[:7], precision="int8")
+    with refused("all the same"):
+        model.optimize(0 * x, precision="int8")
+    report = model.optimize(x, precision="int8")
+    error = np.abs(model.predict(x[::4]) - right(x[::4])).max() / np.abs(right(x[::4])).max()
+    assert model.engine == "onnx-int8" and 0 < error < 0.05 and f"at most {error:.2%}" in report
+    for unlike in (9 * x, np.nan * x):
+        np.testing.assert_array_equal(model.predict(unlike), right(unlike))
+    assert "int8" not in model.optimize(x)

@@ -210,3 +210,16 @@ def test_kernels_saved_by_theano_are_flipped(tf_keras, tmp_path):
 def test_a_tflite_model_that_cannot_run_at_its_default_size(tf, saved):
     folder = saved(lambda x: tf.concat([x, tf.ones([2, 1])], 1), tf.TensorSpec([None, 1]))
     assert pytf.TFModel(as_tflite(folder)).predict([[5], [6]]).tolist() == [[5, 1], [6, 1]]
+
+
+def test_one_converter_serves_several_conversions(zoo, tmp_path):
+    code = f"""
+import psutil, pytf
+model = pytf.TFModel({str(zoo / "linear.keras")!r})
+(converter,) = psutil.Process().children()
+model.gradient([1, 2, 3]), model.fit([1, 2, 3], [0, 0])
+assert psutil.Process().children() == [converter]
+pytf.reset()
+assert not psutil.Process().children()
+"""
+    python(code, PYTF_CACHE=tmp_path)

@@ -309,6 +309,7 @@ def test_from_octave(zoo, tmp_path):
 
 
 def test_ctrl_c_keeps_the_last_whole_step(monkeypatch):
+    # With fewer rows than a batch, each step is a run of its own.
     model, steps = pytf.TFModel(pytf.sample_model()), iter(range(5))
     model.fit(X, X, optimizer="sgd", learning_rate=0)
     monkeypatch.setattr(
@@ -323,3 +324,63 @@ def test_ctrl_c_keeps_the_last_whole_step(monkeypatch):
     other = pytf.TFModel(pytf.sample_model())
     other.fit(X, X, optimizer="sgd", epochs=5, shuffle=False)
     assert weights_of(model) == weights_of(other)
+
+
+@pytest.mark.parametrize("gives_logits", [False, True])
+def test_what_follows_a_sigmoid_or_a_weighted_sum_is_still_that(tmp_path, gives_logits):
+    import keras
+
+    half = keras.initializers.Constant(0.5)
+    dense = keras.layers.Dense(2, None if gives_logits else "sigmoid", bias_initializer=half)
+    made = stacked(keras, [3], dense, keras.layers.Rescaling(0.9, 0.05))
+    theirs = keras.losses.BinaryCrossentropy(gives_logits)
+    trains_alike(made, pytf.TFModel(made), X / 99, 1.0 * (Y > 0), "binary_crossentropy", theirs)
+
+
+def test_weights_that_only_training_uses_are_kept(tmp_path):
+    import keras
+
+    class Helped(keras.layers.Layer):
+        def build(self, _):
+            self.help = self.add_weight((), "ones", name="help")
+
+        def call(self, t, training=False):
+            return t * self.help if training else t
+
+    model = pytf.TFModel(stacked(keras, [3], Helped()))
+    assert model.fit(X, 2 * X, learning_rate=0.5).loss > 3 * model.fit(X, 2 * X).loss
+
+
+@pytest.mark.parametrize("kind", ["nested", "attention", "hard_sigmoid"])
+def test_a_keras_2_model_is_saved_for_keras_3_if_that_agrees(tf_keras, tmp_path, capsys, kind):
+    import keras
+
+    layers, given = tf_keras.layers, tf_keras.Input([4, 3])
+    base = tf_keras.Model(given, layers.BatchNormalization()(layers.Dense(3)(given)))
+    head = tf_keras.Sequential([tf_keras.Input([4, 3]), base, layers.Dense(2)])
+    result = {
+        "nested": lambda t: head(base(t)),
+        "attention": lambda t: layers.MultiHeadAttention(2, 2)(t, t),
+        "hard_sigmoid": layers.LSTM(2, recurrent_activation="hard_sigmoid"),
+    }[kind](given := tf_keras.Input([4, 3]))
+    made, x = tf_keras.Model(given, result), random.normal(size=(2, 4, 3))
+    opened(made, tmp_path, "m.h5").save(tmp_path / "back.keras")
+    reader = tf_keras if kind == "hard_sigmoid" else keras
+    assert ("one for tf-keras" in capsys.readouterr().err) == (reader is tf_keras)
+    close(reader.models.load_model(tmp_path / "back.keras")(x), made(x))
+
+
+def test_a_sparse_matrix_trains_as_a_full_one(load):
+    import scipy.sparse
+
+    one, other = load("linear"), load("linear")
+    close(one.fit(scipy.sparse.csr_array(X), Y, seed=0).loss, other.fit(X, Y, seed=0).loss)
+
+
+def test_an_index_out_of_range_is_an_error_however_the_step_runs():
+    import keras
+
+    model = pytf.TFModel(stacked(keras, [1], keras.layers.Embedding(3, 2), keras.layers.Flatten()))
+    indices = np.r_[np.zeros(21), 3]
+    with refused(r"3 is not in \[0, 3\)"):
+        model.fit(indices, Y, batch_size=11)

@@ -1,6 +1,8 @@
 """The data files of `pytf run`, by suffix."""
 
+import functools
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -12,14 +14,13 @@ import numpy as np
 from pytf.arrays import ragged, sparse
 from pytf.arrays.octave import OctaveArray
 from pytf.arrays.values import is_sparse
-from pytf.base.errors import DataLossError, InvalidArgumentError, NotFoundError, listed
-from pytf.binding.dtypes import DataType
+from pytf.base.errors import DataLossError, InvalidArgumentError, listed
 from pytf.binding.tensors import Array
-from pytf.cli import csv_files
 from pytf.remote.octave.binary_writer import in_octave_class
 
 Results = dict[str, Any]
-_SUFFIXES = (".npy", ".npz", ".mat", ".csv")
+_TABLES = (".csv", ".tsv", ".txt")
+_SUFFIXES = (".npy", ".npz", ".mat", *_TABLES)
 
 
 def _suffix(path: Path) -> str:
@@ -32,44 +33,53 @@ def as_identifier(key: str) -> str:
     return re.sub(r"^(?=[^A-Za-z])", "x", re.sub(r"\W", "_", key, flags=re.ASCII))[:63]
 
 
-def _from_mat(value: Any, is_logical: bool) -> Any:
+def _from_mat(value: Any, in_its_class: Any) -> Any:
+    """SciPy reads a value either as it is stored, or in its class but without imaginary parts."""
     if is_sparse(value):
         return value
     if value.dtype.kind == "U":
         return "".join(value) if value.size <= 1 else value
     if value.dtype.kind == "O":
-        items = [_from_mat(item, False) for item in value.flat]
+        items = list(map(_from_mat, value.flat, in_its_class.flat))
         if not all(isinstance(item, str) for item in items):
             return items
         return np.fromiter(items, object).reshape(value.shape).view(OctaveArray)
-    return (value.astype(bool) if is_logical else value).view(OctaveArray)
+    return (value if value.dtype.kind == "c" else in_its_class).view(OctaveArray)
 
 
 def _read_mat(path: Path) -> dict[str, Any]:
     import scipy.io
 
     try:
-        classes = {name: kind for name, _, kind in scipy.io.whosmat(path)}
-        stored = scipy.io.loadmat(path)
+        # MATLAB stores whole doubles as integers, which a quantized model would take for codes.
+        with warnings.catch_warnings(action="ignore"):
+            stored, classed = (scipy.io.loadmat(path, mat_dtype=flag) for flag in (False, True))
     except (scipy.io.matlab.MatReadError, NotImplementedError, ValueError, TypeError, IndexError):
         raise DataLossError(
-            f"'{path}' is no whole MAT file of version 7 or less; write it with save -v7"
+            f"'{path}' is no whole MAT file of version 7 or less. Octave's default format is "
+            "another, so write it with save -v7"
         ) from None
+    names = [name for name in stored if not name.startswith("__")]
     # A struct's fields stand for variables, as they do for predict.
-    if len(classes) == 1 and (fields := stored[name := next(iter(classes))].dtype.names):
-        return {field: _from_mat(stored[name][field].flat[0], False) for field in fields}
-    return {name: _from_mat(stored[name], kind == "logical") for name, kind in classes.items()}
+    if len(names) == 1 and (fields := (struct := stored[names[0]]).dtype.names):
+        if struct.size != 1:
+            raise InvalidArgumentError(
+                f"in '{path}', '{names[0]}' is a struct array of {struct.size}; save one struct "
+                "whose fields have a row for each sample"
+            )
+        return {f: _from_mat(struct[f].flat[0], classed[names[0]][f].flat[0]) for f in fields}
+    return {name: _from_mat(stored[name], classed[name]) for name in names}
 
 
-def read(path: Path, types: dict[str, DataType]) -> dict[str, Any]:
-    """A file's arrays by name, or its one nameless array under "". `types` are the inputs due."""
-    suffix = _suffix(path)
-    if not path.exists():
-        raise NotFoundError(f"'{path}' does not exist")
-    if suffix == ".csv":
-        return csv_files.read(path, types)
+def is_table(path: Path) -> bool:
+    """The name "-" stands for a table on standard input."""
+    return str(path) == "-" or _suffix(path) in _TABLES
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The arrays in a file that is no table, by name; or its one nameless array under ""."""
     try:
-        if suffix == ".mat":
+        if _suffix(path) == ".mat":
             return _read_mat(path)
         stored = np.load(path, mmap_mode="r")
         return {"": stored} if isinstance(stored, np.ndarray) else dict(stored)
@@ -146,7 +156,13 @@ def _write_mat(file: BinaryIO, results: Results) -> None:
         raise InvalidArgumentError(f"{problem}; use .npz") from None
 
 
+def write_table(file: BinaryIO, results: Results, separator: bytes = b",") -> None:
+    from pytf.cli.tables import writing
+
+    writing.write(file, as_plain_arrays(results), separator)
+
+
 def writer_for(path: Path) -> Callable[[BinaryIO, Results], None]:
-    if _suffix(path) == ".csv":
-        return lambda file, results: csv_files.write(file, as_plain_arrays(results))
+    if is_table(path):
+        return functools.partial(write_table, separator=b"," if _suffix(path) == ".csv" else b"\t")
     return {".npy": _write_npy, ".npz": _write_npz, ".mat": _write_mat}[_suffix(path)]

@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     show = command("show", "list a model's signatures, and its file and network ops")
-    run = command("run", "run a model on .npy, .npz, .mat or .csv files")
+    run = command("run", "run a model on .npy, .npz, .mat, .csv, .tsv or .txt files")
     for sub in (show, run):
         sub.add_argument("model", metavar="MODEL")
         sub.add_argument("--trusted", action="store_true", help="let a Keras file run its own code")
@@ -77,12 +77,25 @@ def _parser() -> argparse.ArgumentParser:
         "--input-names", type=_names, default=(), metavar="NAMES", help="tensors to feed"
     )
     show.add_argument("--json", action="store_true", help="print JSON")
-    run.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, or KEY=FILE")
+    run.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="FILE, KEY=FILE, FILE:VARIABLE, or - for standard input",
+    )
     run.add_argument("-o", "--output", metavar="OUT", help="default: CSV on standard output")
     run.add_argument("--tags", help="separated by commas; default: serve")
     run.add_argument("--signature")
     run.add_argument("--format", help="labels of the inputs' axes, such as SSCB")
     run.add_argument("--batch-size", type=int, metavar="ROWS", help="run this many rows at a time")
+    tables = run.add_argument_group("tables", "A column goes by its name, or its number from 1.")
+    tables.add_argument("--columns", type=_names, default=(), help="those that feed the model")
+    tables.add_argument("--keep", type=_names, default=(), help="those to copy to the output")
+    tables.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether it has one"
+    )
+    tables.add_argument("--delimiter", default="", help="one character, or tab or space")
+    tables.add_argument("--encoding", default="UTF-8", help="such as cp1252; default: UTF-8")
     cache = command("cache", "show or clear the cache of converted models", _cache)
     cache.add_argument("action", nargs="?", choices=["show", "clear"])
     cache.add_argument("--clear", action="store_true", help="the same as the action clear")

@@ -2,14 +2,15 @@
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
-from pytf.base.errors import InvalidArgumentError, listed
+from pytf.base.errors import InvalidArgumentError, NotFoundError, listed, not_found
 from pytf.base.public import inner_of
-from pytf.binding import dtypes
-from pytf.cli import csv_files, data_files
+from pytf.cli import data_files
+from pytf.formats.signature import Field, listed_ones
 from pytf.model.model import TFModel
 
 
@@ -23,25 +24,50 @@ def _by_key(arrays: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     return {key: arrays[name] for key, name in names.items() if name is not None}
 
 
-def _inputs(arguments: list[str], model: TFModel) -> dict[str, Any]:
-    types = {field.key: dtypes.from_user(field.type, "an input's type") for field in model.inputs}
+def _contents(
+    name: str, fields: list[Field], arguments: argparse.Namespace
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A file's arrays, and its columns to keep. FILE:NAME chooses one array of several."""
+    chosen = re.fullmatch(r"(?is)(.+\.(?:mat|npz)):(.+)", name)
+    path = Path(chosen[1] if chosen and not os.path.exists(name) else name)
+    is_table = data_files.is_table(path)
+    if not (name == "-" or path.exists()):
+        raise NotFoundError(f"'{path}' does not exist")
+    if is_table:
+        from pytf.cli.tables import reading
+
+        data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
+        options = reading.Options(*(vars(arguments)[each] for each in reading.Options._fields))
+        return reading.read(data, name, fields, options)
+    arrays = data_files.read(path)
+    if chosen and str(path) != name and chosen[2] not in arrays:
+        raise not_found("variable", chosen[2], arrays)
+    return {"": arrays[chosen[2]]} if chosen and not os.path.exists(name) else arrays, {}
+
+
+def _inputs(arguments: argparse.Namespace, model: TFModel) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values by their keys, and the columns to keep."""
+    inputs = inner_of(model).inputs
+    fields = {field.key: field for field in listed_ones(inputs.fields)}
     values: dict[str, Any] = {}
-    for argument in arguments:
-        named = next((key for key in types if argument.startswith(f"{key}=")), None)
-        path = Path(argument.removeprefix(f"{named}=") if named else argument)
-        waiting = [named] if named else [key for key in types if key not in values]
+    kept: dict[str, Any] = {}
+    for argument in arguments.inputs:
+        named = next((key for key in fields if argument.startswith(f"{key}=")), None)
+        path = argument.removeprefix(f"{named}=") if named else argument
+        waiting = [named] if named else [key for key in fields if key not in values]
         if not waiting:
             raise InvalidArgumentError(
-                f"'{path}' is one file too many for the inputs {listed(types)}"
+                f"'{path}' is one file too many for the inputs {listed(fields)}"
             )
-        arrays = data_files.read(path, {key: types[key] for key in waiting})
+        arrays, columns = _contents(path, [fields[key] for key in waiting], arguments)
+        kept |= columns
         found = _by_key(arrays, waiting)
         found |= {name: arrays[name] for name in arrays if name.rpartition("/")[0] in waiting}
         if not found and len(arrays) != 1:
             raise InvalidArgumentError(
-                f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}"
+                f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}; choose "
+                f"one, as in {path}:{next(iter(arrays), 'x')}"
             )
-        inputs = inner_of(model).inputs
         if not found and (
             clash := inputs.confusion(
                 [f for f in inputs.fields if f.key in waiting and f.default is None]
@@ -49,7 +75,9 @@ def _inputs(arguments: list[str], model: TFModel) -> dict[str, Any]:
         ):
             raise InvalidArgumentError(f"{clash}; name each input, as in {waiting[0]}={path}")
         values |= found or {waiting[0]: next(iter(arrays.values()))}
-    return values
+    if arguments.keep and not kept:
+        raise InvalidArgumentError("--keep copies columns of a table, and no input is one")
+    return values, kept
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -60,10 +88,13 @@ def main(arguments: argparse.Namespace) -> None:
     tags = arguments.tags and arguments.tags.split(",")
     names = "signature", "trusted", "custom_objects", "weights_file", "input_names", "output_names"
     model = TFModel(arguments.model, tags=tags, **{name: vars(arguments)[name] for name in names})
-    values = _inputs(arguments.inputs, model)
+    values, kept = _inputs(arguments, model)
     results = model.predict(values, format=arguments.format, batch_size=arguments.batch_size)
+    if clash := kept.keys() & results.keys():
+        raise InvalidArgumentError(f"the column {listed(clash)} has an output's name; rename it")
+    results = kept | results
     if output is None or write is None:
-        csv_files.write(sys.stdout.buffer, data_files.as_plain_arrays(results))
+        data_files.write_table(sys.stdout.buffer, results)
         return
     draft = output.with_name(f".{output.name}.{os.getpid()}.partial")
     try:

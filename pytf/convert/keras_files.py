@@ -203,7 +203,6 @@ def _convert(model: Path, weights: Path | None, name: str, folder: Path, **setti
         try:
             runner.run("from_keras", folder, given, **settings, root=str(folder), **paths)
             loading = {"config": info.config, "settings": settings | paths}
-            loading["suits_keras_3"] = "hard_sigmoid" not in given.decode()
             (folder / keras_origins.LOADING).write_text(json.dumps(loading))
             return
         except Error as error:

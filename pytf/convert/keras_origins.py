@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from pytf.base.errors import Error, FailedPreconditionError
 from pytf.base.scratch import Scratch
-from pytf.convert import custom_code, runner
+from pytf.convert import custom_code, keras_upgrade, runner
 from pytf.convert.cache import SOURCE, Entry
 
 # In a cache entry: the repaired config, and the settings with which the converter loaded it
@@ -51,6 +51,8 @@ class KerasFile:
 
     def _run(self, script: str, folder: Path, settings: dict[str, Any], **changed: Any) -> None:
         loading = self._loading()
+        if changed.get("library") == "keras":
+            keras_upgrade.for_keras_3(loading["config"])
         config, job = json.dumps(loading["config"]).encode(), [script, settings]
         # Loading writes in the copy.
         with Scratch() as work:
@@ -68,7 +70,7 @@ class KerasFile:
 
     def write(self, folder: Path, **settings: Any) -> None:
         self._run("to_keras", folder, settings)
-        if (weights := folder / "weights.h5").exists() and self._loading()["suits_keras_3"]:
+        if (weights := folder / "weights.h5").exists():
             # Keras 3 cannot read a .keras file of Keras 2, so it writes its own if it can.
             newer = {"library": "keras", "backend": "", "weights": str(weights)}
             try:

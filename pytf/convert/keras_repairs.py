@@ -36,10 +36,6 @@ def _without(*names: str) -> Change:
     return change
 
 
-def _without_if_off(name: str) -> Change:
-    return lambda item: None if settings_of(item).get(name) else _without(name)(item)
-
-
 def _renamed(pattern: str, replacement: str, module: str) -> Change:
     def change(item: Item) -> None:
         item["class_name"] = re.sub(pattern, replacement, item["class_name"])
@@ -151,15 +147,6 @@ REPAIRS = [
     Repair("2.0", "2", "CuDNN(GRU|LSTM)", _settings(recurrent_activation="sigmoid")),
     Repair("2.0", "2", "CuDNNGRU", _settings(reset_after=True)),
     Repair("2.0", "2", "CuDNN(GRU|LSTM)", _renamed("CuDNN", "", "keras.layers")),
-    # Keras 3 refuses these settings, which did nothing.
-    Repair("2.0", "2", "(Simple)?RNN|GRU|LSTM|ConvLSTM[123]D", _without_if_off("time_major")),
-    Repair("2.0", "2", r"(Depthwise|Separable)Conv[12]D|Conv[123]DTranspose", _without("groups")),
-    Repair(
-        "2.0",
-        "2",
-        r"(Depthwise|Separable)Conv[12]D",
-        _without("kernel_initializer", "kernel_regularizer", "kernel_constraint"),
-    ),
     Repair("3.0", "3.5", "RandomRotation", _without("value_range")),
     Repair(
         "3.0",

@@ -32,4 +32,4 @@ START, SEED = "pytf.start", "pytf.seed"
 OWN_VARIABLE = "pytf.own."
 LEARNING_RATE = f"{OWN_VARIABLE}learning_rate"
 # Each function of such a graph has the inputs "NAME.in.0" and so on, and likewise "NAME.out.0".
-STEP, LOSS, NOISY = "pytf.step", "pytf.loss", "pytf.noisy"
+STEP, STEPS, LOSS, NOISY = "pytf.step", "pytf.steps", "pytf.loss", "pytf.noisy"

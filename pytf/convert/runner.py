@@ -3,28 +3,15 @@
 import contextlib
 import importlib
 import json
-import os
 import re
-import subprocess
-import sys
-import tempfile
 import traceback
 from pathlib import Path
 from typing import Any
 
 from pytf.base import caller
 from pytf.base.errors import BY_CODE, Error, InternalError, InvalidArgumentError
-from pytf.base.scratch import Scratch
 from pytf.base.system import processes
-from pytf.convert import cache
-
-_ENVIRONMENT = {
-    # With a GPU in sight, Keras would write cuDNN ops that a CPU cannot run.
-    "CUDA_VISIBLE_DEVICES": "",
-    "KERAS_BACKEND": "tensorflow",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "TF_CPP_MIN_LOG_LEVEL": "3",
-}
+from pytf.convert import cache, workers
 
 
 def note(text: str) -> None:
@@ -68,32 +55,23 @@ def _with_log(kind: type[Error], reason: str, log: str) -> Error:
 
 def run(script: str, folder: Path, given: bytes = b"", /, **settings: Any) -> None:
     """Have the converter `script` fill `folder`. It finds `given` in the file "given"."""
-    child = Path(__file__).with_name("child.py")
     (folder / "given").write_bytes(given)
-    with tempfile.TemporaryFile() as log, Scratch() as keras_home:
-        # The user's own keras.json would change the defaults that a file relies on.
-        own = {"KERAS_HOME": str(keras_home)}
-        own["TF_USE_LEGACY_KERAS"] = str(int(settings.get("library") == "tf_keras"))
-        process = subprocess.Popen(
-            [sys.executable, "-P", child, script, folder, json.dumps(settings)],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            env=os.environ | _ENVIRONMENT | own,
-        )
-        with process:
-            try:
-                while process.poll() is None:
-                    caller.checkpoint()
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(0.1)
-            finally:
-                process.kill()
+    # Code of the user's or of the file's may change anything, and the doctor tries a fresh start.
+    is_own = bool(settings.get("custom") or settings.get("trusted")) or script == "trial"
+    library = settings.get("library")
+    worker = workers.Worker(library == "tf_keras") if is_own else workers.hire(library)
+    try:
+        if not worker.work(script, folder, settings):
+            reason = f"the converter crashed ({processes.cause_of_end(worker.status or 0)})"
+            raise _with_log(InternalError, reason, worker.log())
         collect(folder)
-        if process.returncode:
-            log.seek(0)
-            reason = f"the converter crashed ({processes.cause_of_end(process.returncode)})"
-            raise _with_log(InternalError, reason, log.read().decode(errors="replace"))
+    except BaseException:
+        worker.end()
+        raise
+    if is_own:
+        worker.end()
+    else:
+        workers.keep(worker)
 
 
 def collect(folder: Path) -> None:

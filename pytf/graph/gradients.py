@@ -73,6 +73,8 @@ def _by_python(graph: NativeGraph, ys: Sequence[Endpoint], xs: Sequence[Endpoint
             f"a loop or a function on the way has state or randomness ({listed(changing)}); "
             "use TFModel.gradient"
         )
+    for node in added.node:
+        graphdefs.drop_attrs(node, "_class")
     graphdefs.rename_functions(added, graph.fresh_name("_gradients"))
     scope = graph.fresh_name("gradient")
     graph.import_def(added, scope, link_missing=True)

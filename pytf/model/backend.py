@@ -38,7 +38,7 @@ class Backend(Protocol):
     def revision(self) -> int:
         """A number that changes whenever the weights do, from the first call on."""
 
-    def optimize(self, arrays: list[Array]) -> str:
+    def optimize(self, arrays: list[Array], in_8_bits: bool) -> str:
         """Choose the engine that is fastest on this sample, and return a report."""
 
     def session(self) -> NativeSession: ...

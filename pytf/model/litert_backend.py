@@ -173,7 +173,7 @@ class LiteRtBackend(Backend):
     def revision(self) -> int:
         return 0
 
-    def optimize(self, arrays: list[Array]) -> str:
+    def optimize(self, arrays: list[Array], in_8_bits: bool) -> str:
         return left_as_it_is(self.engine, "only LiteRT runs a .tflite file")
 
     session, derivative = _needs_graph("a session"), _needs_graph("a derivative")

@@ -183,7 +183,7 @@ class TFModel(Object[Backend]):
 
     @property
     def engine(self) -> str:
-        """The engine that `predict` uses: "tensorflow", "frozen", "xla", "onnx" or "litert"."""
+        """The engine that `predict` uses, such as "tensorflow", "onnx" or "litert"."""
         return self._inner.engine.name
 
     @options_start(_inputs)
@@ -232,7 +232,7 @@ class TFModel(Object[Backend]):
     __call__ = predict
 
     @options_start(_inputs)
-    def optimize(self, *inputs: Any, format: Any = None) -> str:
+    def optimize(self, *inputs: Any, format: Any = None, precision: str | None = None) -> str:
         """Try each installed engine on these sample inputs, and keep the fastest that agrees with
         TensorFlow. Returns a short report. The conversions and the choice are cached.
 
@@ -240,11 +240,17 @@ class TFModel(Object[Backend]):
         An input that the engine cannot take goes to TensorFlow, and so does everything after the
         weights change, until `optimize` is called again.
 
+        `precision` "int8" gives up some accuracy for speed. It needs a sample of at least 8 typical
+        rows, and the report gives the error on those of them that it did not calibrate on.
+
         >>> model = pytf.TFModel(pytf.sample_model())
         >>> model.optimize([[1, 2, 3]]).startswith(f"Engine: {model.engine}")
         True
         """
-        return self._inner.optimize(feeding.to_arrays(self._inner.inputs.feeds(inputs, format)))
+        if not (is_empty(precision) or as_text(precision, "Precision").lower() == "int8"):
+            raise wrong("Precision", "'int8', or left out", precision)
+        arrays = feeding.to_arrays(self._inner.inputs.feeds(inputs, format))
+        return self._inner.optimize(arrays, in_8_bits=not is_empty(precision))
 
     def reset_state(self) -> None:
         """Give a stateful model the state that it was loaded with. Its weights stay as they are.

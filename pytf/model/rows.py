@@ -74,7 +74,9 @@ class Rows:
         if len(set(counts.values())) != 1:
             found = listed(f"{key}: {count}" for key, count in counts.items())
             raise InvalidArgumentError(
-                f"BatchSize needs inputs with one number of rows, not {found}"
+                f"batches need inputs with one number of rows, not {found}"
+                if counts
+                else "batches need an input with a row for each sample, and this model has none"
             )
         self.total: int = next(iter(counts.values()))
         self.shared_keys = [feed.field.key for feed in feeds if feed.field.key not in counts]

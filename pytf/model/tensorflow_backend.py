@@ -19,7 +19,7 @@ from pytf.model.batches.merging import MergingEngine
 from pytf.model.calculus import ends
 from pytf.model.calculus.derivatives import Derivative
 from pytf.model.calculus.layers import Layers
-from pytf.model.engines import optimizing
+from pytf.model.engines import int8, optimizing
 from pytf.model.engines.base import Engine, SessionEngine, left_as_it_is
 from pytf.model.feeding import Inputs
 from pytf.model.live_signature import LiveSignature
@@ -87,12 +87,12 @@ class TensorFlowBackend(Backend):
     def revision(self) -> int:
         return self._live.revision()
 
-    def optimize(self, arrays: list[Array]) -> str:
+    def optimize(self, arrays: list[Array], in_8_bits: bool) -> str:
         if not is_empty(self._options.max_batch_size):
             return left_as_it_is(self.engine, "MaxBatchSize batches its calls in TensorFlow")
         if reason := optimizing.obstacle(self._live):
             return left_as_it_is(self.engine, reason)
-        self.engine, report = optimizing.optimize(self._live, arrays)
+        self.engine, report = (int8 if in_8_bits else optimizing).optimize(self._live, arrays)
         return report
 
     def session(self) -> NativeSession:

@@ -46,6 +46,9 @@ def export(keras: Any, model: Any, folder: Path) -> None:
 
     def call(inputs: Any) -> Any:
         graphs.append(tf.compat.v1.get_default_graph())
+        # Weights that only training uses get a name in the graph too.
+        for variable in keras_calls.variables_of(model):
+            tf.identity(variable.handle)
         with recorder.recording(model):
             return model(inputs, training=False)
 

@@ -82,7 +82,7 @@ def variables_of(model: Any) -> list[Any]:
 
 
 def live_names(model: Any, captured: dict[str, Any]) -> dict[int, str]:
-    """By the id of a variable's handle: its name in the graph, if inference uses it."""
+    """By the id of a variable's handle: its name in the graph."""
     if len(variables := variables_of(model)) != len(captured["variables"]):
         raise InvalidArgumentError("its layers have changed since it was opened; open it again")
     pairs = zip(variables, captured["variables"], strict=True)

@@ -26,9 +26,11 @@ def _loss(keras: Any, goal: dict[str, Any], target: Any, output: Any, row_weight
     output.set_shape(goal["shape"])
     if len(goal["shape"]) == 1:
         target, output = target[:, None], output[:, None]
-    function = getattr(keras.losses, goal["loss"])(**goal["settings"])
+    # Keras 3 would round to single precision.
+    wide = {"dtype": "float64"} if output.dtype == tf.float64 and keras.__name__ == "keras" else {}
+    function = getattr(keras.losses, goal["loss"])(**goal["settings"], **wide)
     row_weights = tf.reshape(row_weights, [-1] + [1] * (output.shape.rank - 2))
-    return tf.cast(function(target, output, row_weights), tf.float32)
+    return tf.cast(function(target, output, row_weights), tf.float64)
 
 
 def _write(keras: Any, network: _Network, folder: Path, goals: list[Any], optimizer: str) -> None:
@@ -43,7 +45,7 @@ def _write(keras: Any, network: _Network, folder: Path, goals: list[Any], optimi
         losses = [
             _loss(keras, *each, row_weights) for each in zip(goals, targets, outputs, strict=True)
         ]
-        return tf.add_n(losses + [tf.reduce_sum(tf.cast(each, tf.float32)) for each in further])
+        return tf.add_n(losses + [tf.reduce_sum(tf.cast(each, tf.float64)) for each in further])
 
     def step(*given: Any) -> Any:
         loss = loss_of(given, True)
@@ -58,8 +60,25 @@ def _write(keras: Any, network: _Network, folder: Path, goals: list[Any], optimi
 
     specs = [*network.specs, *(tf.TensorSpec(*goal["target"]) for goal in goals)]
     specs.append(tf.TensorSpec([None]))
+    one_step = assembling.traced(step, specs)
+
+    def steps(count: Any, *stacks: Any) -> Any:
+        """The sum of the losses of the first `count` batches, each stacked on the last."""
+
+        def advance(done: Any, total: Any) -> tuple[Any, Any]:
+            return done + 1, total + one_step(*(stack[done] for stack in stacks))
+
+        return tf.while_loop(
+            lambda done, _: done < count,
+            advance,
+            (0, tf.zeros([], tf.float64)),
+            parallel_iterations=1,
+        )[1]
+
+    stacked = [tf.TensorSpec(tf.TensorShape([None]).concatenate(s.shape), s.dtype) for s in specs]
     traces = {
-        records.STEP: assembling.traced(step, specs),
+        records.STEP: one_step,
+        records.STEPS: assembling.traced(steps, [tf.TensorSpec([], tf.int32), *stacked]),
         records.LOSS: assembling.traced(lambda *given: loss_of(given, False), specs),
     }
     rate = {id(keras_calls.plain(updater.learning_rate).handle): records.LEARNING_RATE}

@@ -36,7 +36,7 @@ class FrozenCopy:
         # Kept so that each engine does not wait for the same failure again
         self._failures: dict[str, Error] = {}
 
-    def convert(self, script: str, folder: Path, given: bytes, **settings: list[str]) -> None:
+    def convert(self, script: str, folder: Path, given: bytes, **settings: object) -> None:
         if not self._has_announced:
             self._has_announced = True
             runner.announce("converting the model for faster engines")

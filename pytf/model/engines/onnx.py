@@ -62,7 +62,7 @@ class OnnxEngine:
         return safeguards.checked(results)
 
 
-def variants(copy: FrozenCopy) -> Variants:
+def converted(copy: FrozenCopy) -> Path:
     installation.require_extra("onnx", "it")
     live = copy.live
     fields = (*live.signature.inputs, *live.signature.outputs)
@@ -74,9 +74,14 @@ def variants(copy: FrozenCopy) -> Variants:
         given = copy.safeguarded("onnx").SerializeToString()
         copy.convert("to_onnx", folder, given, inputs=inputs, outputs=outputs)
 
-    folder = Entry("onnx", [copy.key], ["tf2onnx"]).get(convert)
+    return Entry("onnx", [copy.key], ["tf2onnx"]).get(convert) / "model.onnx"
+
+
+def variants(copy: FrozenCopy) -> Variants:
+    file, live = converted(copy), copy.live
+    inputs, outputs = live.flat_inputs(), [*live.flat_outputs(), safeguards.IS_SAFE]
     threads = copy.config.intra_op_parallelism_threads
     return {
-        label: functools.partial(OnnxEngine, folder / "model.onnx", inputs, outputs, count)
+        label: functools.partial(OnnxEngine, file, inputs, outputs, count)
         for label, count in {"all threads": threads, "one thread": 1}.items()
     }

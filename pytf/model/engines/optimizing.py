@@ -135,7 +135,7 @@ def _cases(live: LiveSignature, arrays: list[Array]) -> list[Case]:
     return cases
 
 
-def _seconds(engine: Engine, arrays: list[Array]) -> float:
+def seconds(engine: Engine, arrays: list[Array]) -> float:
     times: list[float] = []
     while sum(times) < _SECONDS_A_ROUND:
         start = time.perf_counter()
@@ -172,11 +172,11 @@ def _trial(copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str, Any], Engine]
             caller.checkpoint()
             rejected.append((name, "", f"not used: {error.reason[:200]}"))
     # In rounds, so that a busy moment does not count against one engine.
-    rounds = [{key: _seconds(e, arrays) for key, e in right.items()} for _ in range(_TIMING_ROUNDS)]
+    rounds = [{key: seconds(e, arrays) for key, e in right.items()} for _ in range(_TIMING_ROUNDS)]
     times = {key: statistics.median(each[key] for each in rounds) for key in right}
     best = next(iter(times))
-    for key, seconds in times.items():
-        best = key if seconds < _MARGIN * times[best] else best
+    for key, taken in times.items():
+        best = key if taken < _MARGIN * times[best] else best
     rows = [
         (*key, f"{s * 1e3:.3f} ms" + ("  <- chosen" if key == best else ""))
         for key, s in times.items()

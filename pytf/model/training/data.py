@@ -7,6 +7,7 @@ import numpy as np
 
 from pytf.arrays import formats, shapes
 from pytf.arrays.casting import cast
+from pytf.arrays.octave import Cell
 from pytf.arrays.specs import ArraySpec
 from pytf.arrays.values import as_array, is_frame
 from pytf.base.errors import InvalidArgumentError, listed
@@ -46,11 +47,17 @@ def matched(
 ) -> tuple[list[Feed], dict[str, Any]]:
     """The feeds, and the targets by the keys of their outputs."""
     required = sum(field.default is None for field in inputs.fields)
-    if len(given) < 2:
+    if len(given) < 2 or isinstance(given[1], str):
         raise InvalidArgumentError("it needs inputs and then targets, as in fit (x, y)")
-    if len(given) == 2 or inputs.is_by_key(given[:1]):
+    is_packed = isinstance(given[0], Cell) and len(given[0]) == required > 1
+    if len(given) == 2 or is_packed or inputs.is_by_key(given[:1]):
         values, targets = _unpacked(given[0], required), _targets(outputs, given[1:])
     else:
+        if len(given) > len(inputs.fields) + len(outputs):
+            raise InvalidArgumentError(
+                f"it takes {counted(required, 'input')} and {counted(len(outputs), 'target')}, "
+                f"not {len(given)} arrays"
+            )
         count = len(outputs) if len(given) - len(outputs) >= required else 1
         values, targets = given[:-count], _targets(outputs, given[-count:])
     labels: dict[str, Any] = {}
@@ -85,12 +92,35 @@ class Data(NamedTuple):
     def of(cls, rows: Rows, targets: list[Array], weights: Array) -> Self:
         # Each array is cast once, and laid out so that its rows can be picked quickly.
         for position, value in rows.values.items():
-            if not (feed := rows.feeds[position]).field.parts:
+            if isinstance(value, np.ndarray) and not (feed := rows.feeds[position]).field.parts:
                 rows.values[position] = row_major(
                     cast(value, feed.specs[0].dtype, feed.specs[0].what)
                 )
         return cls(rows, [*map(row_major, targets), weights], np.arange(rows.total))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each input is an array as the model takes it, and neither sparse nor ragged."""
+        are_arrays = all(isinstance(value, np.ndarray) for value in self.rows.values.values())
+        return are_arrays and not any(feed.field.parts for feed in self.rows.feeds)
+
     def batch(self, numbers: Array) -> list[Array]:
         inputs = feeding.to_arrays(self.rows.take(numbers))
         return inputs + [array[numbers] for array in self.arrays]
+
+    def stacks(self, numbers: Array) -> list[Array]:
+        """For a matrix of numbers, a batch for each of its rows. Only if `is_plain`."""
+        inputs = [
+            self.rows.values[k][numbers]
+            if k in self.rows.values
+            else np.stack([feed.specs[0].fit(feed.value, or_sample=True)] * len(numbers))
+            for k, feed in enumerate(self.rows.feeds)
+        ]
+        return inputs + [array[numbers] for array in self.arrays]
+
+    def extremes(self) -> Array:
+        """The numbers of the rows that hold the least or the largest value of an input's column."""
+        tables = (value.reshape(len(value), -1) for value in self.rows.values.values())
+        return np.unique(
+            np.concatenate([f(table, 0) for table in tables for f in (np.argmin, np.argmax)])
+        )

@@ -1,13 +1,15 @@
 """The loop over epochs and batches."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pytf.base import caller
-from pytf.base.errors import InvalidArgumentError
+from pytf.base.errors import InternalError, InvalidArgumentError, NotFoundError, UnimplementedError
 from pytf.base.public import option
 from pytf.base.results import Record
 from pytf.binding.tensors import Array
@@ -16,6 +18,9 @@ from pytf.model.training.settings import Settings
 from pytf.model.training.step import Step
 
 _SECONDS_BETWEEN_LINES_OF_A_LOG = 10
+_STACK_BYTES, _MOST_STEPS_A_RUN, _SECONDS_A_RUN = 1 << 18, 32, 0.1
+# For each run: the sum of its rows' losses, and the number of those rows
+Sums = Iterator[tuple[float, int]]
 
 
 def diverged(what: str) -> InvalidArgumentError:
@@ -25,38 +30,89 @@ def diverged(what: str) -> InvalidArgumentError:
     )
 
 
-def _means(run: Callable[[Sequence[Array]], float], data: Data, order: Array) -> Iterator[float]:
-    """After each batch, the mean loss of the rows so far."""
-    total, size = 0.0, data.rows.size
-    for start in range(0, len(order), size):
+def _one_by_one(run: Callable[[Sequence[Array]], float], data: Data, order: Array) -> Sums:
+    for start in range(0, len(order), data.rows.size):
         caller.checkpoint()
-        numbers = order[start : start + size]
-        total += run(data.batch(numbers)) * len(numbers)
+        numbers = order[start : start + data.rows.size]
+        yield run(data.batch(numbers)) * len(numbers), len(numbers)
+
+
+class _Compiled:
+    """Trains on many batches in each run. XLA compiles once, as the stacks keep their size."""
+
+    def __init__(self, step: Step, data: Data) -> None:
+        self._step, self._data, self._count = step, data, 1
+        batch_bytes = sum(array.nbytes for array in data.batch(np.zeros(data.rows.size, int)))
+        self._height = min(max(_STACK_BYTES // batch_bytes, 1), _MOST_STEPS_A_RUN)
+
+    def try_out(self) -> None:
+        numbers = np.zeros((self._height, self._data.rows.size), int)
+        self._step.train_on_stacks(0, self._data.stacks(numbers))
+
+    def sums(self, order: Array) -> Sums:
+        size = self._data.rows.size
+        batches = order[: len(order) - len(order) % size].reshape(-1, size)
+        while len(batches):
+            caller.checkpoint()
+            count, started = min(self._count, len(batches)), time.perf_counter()
+            stacks = self._data.stacks(np.resize(batches[:count], (self._height, size)))
+            yield self._step.train_on_stacks(count, stacks) * size, count * size
+            # Short runs let Ctrl-C act soon. Their length does not change the result.
+            in_time = count * _SECONDS_A_RUN / (time.perf_counter() - started)
+            batches, self._count = batches[count:], min(max(int(in_time), 1), self._height)
+        yield from _one_by_one(
+            self._step.train, self._data, order[len(order) - len(order) % size :]
+        )
+
+
+def compiles(step: Step, data: Data) -> bool:
+    """Whether XLA takes the step. This may change the step's state, but not its weights."""
+    size = data.rows.size
+    if not step.is_compiled or len(data.chosen) < size or not data.is_plain:
+        return False
+    if step.looks_up:
+        # XLA would clip an index that is out of range, where TensorFlow reports it.
+        rows = data.extremes()
+        for start in range(0, len(rows), size):
+            step.loss(data.batch(np.resize(rows[start : start + size], size)))
+    try:
+        _Compiled(step, data).try_out()
+    except (InvalidArgumentError, UnimplementedError, InternalError, NotFoundError):
+        step.is_compiled = False
+    return step.is_compiled
+
+
+def _means(sums: Sums) -> Iterator[tuple[float, int]]:
+    """After each run: the mean loss of the rows so far, and the number of rows in that run."""
+    total, done = 0.0, 0
+    for part, rows in sums:
+        total, done = total + part, done + rows
         if not math.isfinite(total):
             raise diverged("the loss")
-        yield total / (start + len(numbers))
+        yield total / done, rows
 
 
-def _progress(steps: int) -> Any:
+def _progress(rows: int) -> Any:
     from tqdm import tqdm
 
     stream = caller.current()
     pause = 0.1 if stream.isatty() else _SECONDS_BETWEEN_LINES_OF_A_LOG
     return tqdm(
-        total=steps, file=stream, mininterval=pause, ascii=True, ncols=78,
+        total=rows, file=stream, mininterval=pause, ascii=True, ncols=78,
         bar_format="{desc} |{bar}| {elapsed}<{remaining}", desc="pytf: training",
     )  # fmt: skip
 
 
 def train(
-    step: Step, data: Data, validation: Data | None, settings: Settings
+    step: Step, is_compiled: bool, data: Data, validation: Data | None, settings: Settings
 ) -> tuple[Record, list[Array]]:
     """The history, and the weights to keep."""
     random = np.random.default_rng(settings.seed)
+    sums = _Compiled(step, data).sums if is_compiled else partial(_one_by_one, step.train, data)
     losses: list[float] = []
     validation_losses: list[float] = []
     watched, best, best_epoch = validation_losses if validation else losses, None, 0
-    with _progress(settings.epochs * math.ceil(len(data.chosen) / data.rows.size)) as progress:
+    with _progress(settings.epochs * len(data.chosen)) as progress:
 
         def show(epoch: int, loss: float) -> None:
             last = f", validation {validation_losses[-1]:.4g}" if validation_losses else ""
@@ -65,12 +121,13 @@ def train(
 
         for epoch in range(settings.epochs):
             order = random.permutation(data.chosen) if settings.shuffle else data.chosen
-            for loss in _means(step.train, data, order):
-                if progress.update():
+            for loss, rows in _means(sums(order)):
+                if progress.update(rows):
                     show(epoch, loss)
             losses.append(loss)
             if validation:
-                validation_losses.append([*_means(step.loss, validation, validation.chosen)][-1])
+                *_, (mean, _) = _means(_one_by_one(step.loss, validation, validation.chosen))
+                validation_losses.append(mean)
             show(epoch, loss)
             if settings.patience is None:
                 continue

@@ -8,6 +8,7 @@ import numpy as np
 
 from pytf.arrays import shapes
 from pytf.arrays.specs import ArraySpec
+from pytf.arrays.values import as_array
 from pytf.base.checks import as_text, wrong
 from pytf.base.errors import InvalidArgumentError, not_found
 from pytf.base.public import option, snake_case
@@ -22,8 +23,11 @@ _BINARY, _ONE_HOT, _LABELS = (
 _CLASSES = ("MeanSquaredError", "MeanAbsoluteError", "Huber", _BINARY, _ONE_HOT, _LABELS)
 # Keras's class for each of its names
 _LOSSES = {"mse": _CLASSES[0], "mae": _CLASSES[1]} | {snake_case(name): name for name in _CLASSES}
-_REARRANGING = re.compile(r"Identity|Reshape|Squeeze|ExpandDims|Transpose|Cast|StridedSlice")
-_LINEAR = re.compile(r"BiasAdd|Add(V2)?|.*MatMul.*|.*Conv.*|Einsum")
+_WEIGHTED = re.compile(r".*(MatMul|Conv).*|Einsum|Placeholder")
+# What comes after one of these may be probabilities, though what comes before is not.
+_BOUNDING = re.compile(
+    r"Sigmoid|Softmax|Exp|Erf|Tanh|Softsign|Relu6|ClipByValue|Minimum|(Stateless)?While|Shape|Size"
+)
 
 
 def losses_for(keys: list[str], outputs: list[Field], given: Any) -> list[str]:
@@ -41,32 +45,26 @@ def losses_for(keys: list[str], outputs: list[Field], given: Any) -> list[str]:
     return [_LOSSES[snake_case(name)] for name in names]
 
 
-def last_op(nodes: dict[str, Message], tensor: str) -> str:
-    """The type of the op that computes a tensor's values."""
-    while _REARRANGING.fullmatch((node := nodes[graphdefs.node_name(tensor)]).op):
-        tensor = node.input[0]
-    return str(node.op)
+def is_unbounded(nodes: dict[str, Message], tensor: str) -> bool:
+    """Whether a weighted sum reaches this tensor with no sigmoid or the like on its way."""
+    passing_on = {name: node for name, node in nodes.items() if not _BOUNDING.fullmatch(node.op)}
+    reached = graphdefs.upstream(passing_on, [tensor], data_only=True)
+    return any(_WEIGHTED.fullmatch(nodes[name].op) for name in reached)
 
 
 class Goal(NamedTuple):
-    """`sample` is the output for some rows, and `op` the type of the last op on its way."""
+    """`sample` is the output for some rows."""
 
     field: Field
     loss: str
     sample: Array
-    op: str
+    is_unbounded: bool
 
     def _gives_logits(self) -> bool:
-        if self.op in ("Softmax", "Sigmoid"):
-            return False
         values = self.sample.astype(float)
         # Logits can lie between 0 and 1 by chance, but do not add up to 1 in every row.
-        is_like_probabilities = (
-            not _LINEAR.fullmatch(self.op)
-            if self.loss == _BINARY
-            else np.allclose(values.sum(-1), 1, atol=0.01 if self.sample.itemsize == 2 else 1e-4)
-        )
-        return not (is_like_probabilities and np.all((values >= 0) & (values <= 1)))
+        adds_up = self.loss != _BINARY and np.allclose(values.sum(-1), 1, atol=1e-4)
+        return not ((adds_up or not self.is_unbounded) and np.all((values >= 0) & (values <= 1)))
 
     def _target_spec(self, rows: int) -> ArraySpec:
         sizes, what = self.sample.shape[1:], f"the target for '{self.field.key}'"
@@ -89,14 +87,20 @@ class Goal(NamedTuple):
 
     def fitted(self, target: Any, rows: int) -> Array:
         spec = self._target_spec(rows)
+        target = as_array(target, spec.what)
         try:
             array = spec.fit(target, or_sample=rows == 1)
         except InvalidArgumentError as error:
-            is_of_classes = self.loss == _ONE_HOT or self.op == "Softmax"
-            hint = f"; for class labels, give {option('Loss')} 'sparse_categorical_crossentropy'"
-            raise InvalidArgumentError(
-                error.reason + (hint if is_of_classes and self.loss != _LABELS else "")
-            ) from None
+            hints = [error.reason]
+            if self.loss != _LABELS and np.size(target) == rows and self.sample.shape[-1] > 1:
+                hints += [
+                    f"for class labels, give {option('Loss')} 'sparse_categorical_crossentropy'"
+                ]
+            elif np.shape(target)[1:][-1:] == (rows,):
+                hints += [
+                    "if its samples are along its last axis, say so in Format, as in {'CB', 'CB'}"
+                ]
+            raise InvalidArgumentError("; ".join(hints)) from None
         classes = self.sample.shape[-1]
         least, most, rule = {
             _LABELS: (0, classes - 1, f"labels count from 0, and here go to {classes - 1}"),

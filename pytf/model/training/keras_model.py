@@ -22,8 +22,8 @@ from pytf.session.variables import Variables
 
 def not_from_keras(purpose: str) -> UnimplementedError:
     return UnimplementedError(
-        f"{purpose} needs a model that was opened from a Keras file; any other kind holds only the "
-        "graph for inference, and is saved as a SavedModel folder"
+        f"{purpose} needs a model that was opened from a Keras file. Any other kind holds just the "
+        "graph for inference, of which pytf saves only SavedModel folders"
     )
 
 

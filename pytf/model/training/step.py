@@ -1,6 +1,9 @@
 """A traced step of training, in a session of its own that works on a copy of the weights."""
 
+import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
@@ -13,6 +16,11 @@ from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun
 from pytf.session.storage import tables
 from pytf.session.variables import Variables
+
+# XLA's convolutions are slower than TensorFlow's own, and it has no strings or tables.
+_NOT_FOR_XLA = re.compile(r".*(Conv|String|Table|Ragged|Assert).*")
+# Beyond this, compiling takes longer than it saves.
+_MOST_NODES_FOR_XLA = 5000
 
 
 def _seeded(graph_def: Message, seed: int) -> bool:
@@ -31,6 +39,13 @@ class Step:
     def __init__(self, live: LiveSignature, serialized: bytes, seed: int) -> None:
         graph_def, graph = protos.parse("GraphDef", serialized), NativeGraph()
         self.is_reusable = not _seeded(graph_def, seed)
+        (call,) = [node for node in graph_def.node if node.name == records.STEPS]
+        call.attr["_XlaMustCompile"].b = True
+        ops = [node.op for node in graphdefs.with_bodies([call], graph_def.library)]
+        # The graph alone decides, so that a call gives the same result each time.
+        self.is_compiled = self.is_reusable and len(ops) < _MOST_NODES_FOR_XLA
+        self.is_compiled &= not any(map(_NOT_FOR_XLA.fullmatch, set(ops)))
+        self.looks_up = any("Gather" in op for op in ops)
         fillings = []
         for node in [
             n for n in graph_def.node if n.op == "Placeholder" and live.graph.find(n.name)
@@ -51,6 +66,7 @@ class Step:
             return PreparedRun(graph, feeds, [f"{name}.out.0"])
 
         self._step, self._loss = prepared(records.STEP), prepared(records.LOSS)
+        self._steps = prepared(records.STEPS)
 
     def start(self, values: list[Array], seed: int, learning_rate: float | None) -> None:
         self._session.run(self._start, self._start.fit([seed]))
@@ -64,6 +80,10 @@ class Step:
     def train(self, batch: Sequence[Array]) -> float:
         """Returns the batch's loss before the step."""
         return float(self._session.run(self._step, batch)[0])
+
+    def train_on_stacks(self, count: int, stacks: Sequence[Array]) -> float:
+        """Returns the sum of the losses of the first `count` batches. Only if `is_compiled`."""
+        return float(self._session.run(self._steps, [np.array(count, np.int32), *stacks])[0])
 
     def loss(self, batch: Sequence[Array]) -> float:
         return float(self._session.run(self._loss, batch)[0])

@@ -6,19 +6,25 @@ from collections.abc import Iterable
 from pytf.binding import dtypes, graphdefs, protos
 from pytf.binding.protos import Message
 
-COLLECTION = "trainable_variables"
+_COLLECTION = "trainable_variables"
 _STATISTICS = re.compile(r"(.*/)?((moving_|adapt_)?(mean|variance)|count)(_\d+)?")
 
 
-def _listed_objects(objects: Message, name: str) -> set[int]:
-    lists = (child.node_id for child in objects[0].children if child.local_name == name)
-    return {item.node_id for each in lists for item in objects[each].children}
+def _frozen_objects(objects: Message) -> set[int]:
+    """Keras 2 shows a frozen layer only by leaving its weights out of a list."""
+    frozen: set[int] = set()
+    for owner in objects:
+        lists = {child.local_name: objects[child.node_id].children for child in owner.children}
+        if _COLLECTION in lists:
+            trained = {item.node_id for item in lists[_COLLECTION]}
+            frozen |= {item.node_id for item in lists.get("variables", ())} - trained
+    return frozen
 
 
 def _marked(meta_graph: Message) -> set[str] | None:
     """Those that the file marks as trainable, or None if it has no such marks."""
     if not meta_graph.HasField("object_graph_def"):
-        listed = meta_graph.collection_def.get(COLLECTION)
+        listed = meta_graph.collection_def.get(_COLLECTION)
         definitions = (
             (protos.parse("VariableDef", d) for d in listed.bytes_list.value) if listed else ()
         )
@@ -27,10 +33,7 @@ def _marked(meta_graph: Message) -> set[str] | None:
         meta_graph.object_graph_def.nodes,
         meta_graph.object_graph_def.concrete_functions,
     )
-    # Keras 2 shows a frozen layer only by leaving its weights out of a list.
-    has_list = any(child.local_name == COLLECTION for child in objects[0].children)
-    frozen = _listed_objects(objects, "variables") - _listed_objects(objects, COLLECTION)
-    marked = set()
+    frozen, marked = _frozen_objects(objects), set()
     for call in (node for node in meta_graph.graph_def.node if node.op in graphdefs.CALL_OPS):
         if function := functions.get(call.attr["f"].func.name):
             # What a function has captured comes after its arguments.
@@ -38,7 +41,7 @@ def _marked(meta_graph: Message) -> set[str] | None:
             marked |= {
                 name
                 for number, name in pairs
-                if objects[number].variable.trainable and not (has_list and number in frozen)
+                if objects[number].variable.trainable and number not in frozen
             }
     return marked
 

@@ -74,10 +74,13 @@ class Trainer:
         training, aims = self._data(feeds, targets, losses, weights, settings)
         held_out = None
         if isinstance(validation, list | tuple) and validation:
-            feeds, more = data.matched(self._inputs, outputs, validation, format)
-            if set(more) != set(targets):
-                raise InvalidArgumentError(f"Validation needs the targets {listed(targets)}")
-            held_out = self._data(feeds, more, losses, None, settings)[0]
+            try:
+                feeds, more = data.matched(self._inputs, outputs, validation, format)
+                if set(more) != set(targets):
+                    raise InvalidArgumentError(f"it needs the targets {listed(targets)}")
+                held_out = self._data(feeds, more, losses, None, settings)[0]
+            except InvalidArgumentError as error:
+                raise InvalidArgumentError(f"in Validation, {error.reason}") from None
         elif not is_empty(validation):
             training, held_out = _split(training, validation)
         for each in filter(None, (training, held_out)):
@@ -126,7 +129,7 @@ class Trainer:
             )
         (sample,) = self._outputs.runner([tensor])(feeding.to_arrays(rows.take(slice(rows.size))))
         check_rows("fit", field, sample, min(rows.size, rows.total))
-        return Goal(field, loss, sample, goals.last_op(graphdefs.by_name(self._flat), tensor))
+        return Goal(field, loss, sample, goals.is_unbounded(graphdefs.by_name(self._flat), tensor))
 
     def _variables_of(self, name: str) -> set[str]:
         try:
@@ -176,8 +179,11 @@ class Trainer:
     ) -> Record:
         before = self._variables.read(step.names)
         step.start(before, settings.seed, settings.learning_rate)
+        is_compiled = epochs.compiles(step, training)
+        if step.looks_up:
+            step.start(before, settings.seed, settings.learning_rate)
         try:
-            history, after = epochs.train(step, training, held_out, settings)
+            history, after = epochs.train(step, is_compiled, training, held_out, settings)
         except (KeyboardInterrupt, CancelledError):
             self._keep(step.names, before, step.values())
             raise

@@ -114,7 +114,7 @@ def save(destination: Path, overwrite: bool, fill: Callable[[Path], None]) -> No
     suffix = destination.suffix.lower()
     if _OTHER_FORMATS.fullmatch(suffix) and not is_model:
         raise InvalidArgumentError(
-            f"pytf saves this as a SavedModel folder, not as a {destination.suffix} file; "
+            f"pytf saves only SavedModel folders of this, not {destination.suffix} files; "
             f"leave the suffix out of '{destination}'"
         )
     if not destination.exists():

@@ -1,0 +1,119 @@
+"""Matching a table's columns to a model's inputs."""
+
+import csv
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pytf.base.errors import Error, InvalidArgumentError, listed, not_found
+from pytf.base.tables import counted
+from pytf.binding import dtypes
+from pytf.binding.tensors import Array
+from pytf.cli.tables import cells, layout
+from pytf.formats.signature import Field
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": layout.SPACES}
+
+
+class Options(NamedTuple):
+    """Those of `pytf run`."""
+
+    columns: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    header: bool | None = None
+    delimiter: str = ""
+    encoding: str = "UTF-8"
+
+
+class Table(NamedTuple):
+    """`inputs` are by their keys, or one matrix under "". `kept` are columns of text, by name."""
+
+    inputs: dict[str, Any]
+    kept: dict[str, Array]
+
+
+def _position(names: list[str], width: int, wanted: str) -> int:
+    found = [k for k, name in enumerate(names) if name.casefold() == wanted.strip().casefold()]
+    if len(found) > 1:
+        raise InvalidArgumentError(f"two columns are called '{wanted}'; use --columns with numbers")
+    if not (found or (wanted.isdecimal() and 1 <= int(wanted) <= width)):
+        raise not_found("column", wanted, [*filter(None, names), f"1 to {width}"])
+    return found[0] if found else int(wanted) - 1
+
+
+def _width(field: Field) -> int | None:
+    """How many columns an input takes, if its shape says."""
+    sizes = field.shape[1:] if field.shape else ()
+    return None if None in sizes else math.prod(filter(None, sizes))
+
+
+def _matched(
+    found: layout.Layout, fields: list[Field], chosen: list[int], is_chosen: bool
+) -> dict[str, list[int]]:
+    """The positions of the columns for each input."""
+    names = [name.casefold() for name in found.names]
+    named = [field for field in fields if field.key.casefold() in names and _width(field) == 1]
+    by_name = {f.key: [_position(found.names, found.width, f.key)] for f in named}
+    if by_name and not (is_chosen and sorted(chosen) != sorted(k for (k,) in by_name.values())):
+        return by_name
+    widths = [_width(field) or 0 for field in fields if field.default is None]
+    if is_chosen and len(widths) > 1 and all(widths) and sum(widths) == len(chosen):
+        rest = iter(chosen)
+        keys = (field.key for field in fields if field.default is None)
+        return {key: [next(rest) for _ in range(n)] for key, n in zip(keys, widths, strict=True)}
+    return {"": chosen}
+
+
+def _values(table: cells.Cells, positions: list[int], field: Field, is_named: bool) -> Array:
+    if field.dtype is dtypes.STRING:
+        array = table.texts(positions)
+    else:
+        array = table.numbers(positions, are_whole=not field.dtype.is_float)
+    return array[:, 0] if is_named and len(positions) == 1 and len(field.shape or ()) < 2 else array
+
+
+def _table(data: bytes, source: str, fields: list[Field], options: Options) -> Table:
+    separator = _SEPARATOR_NAMES.get(options.delimiter.lower(), options.delimiter)
+    if len(separator) > 1 or not separator.isascii() or separator in ('"', "\n", "\r"):
+        raise InvalidArgumentError(
+            f"--delimiter must be one character, or {listed(['tab', 'space'])}"
+        )
+    data = cells.as_utf8(data, options.encoding)
+    asked = [name for name in (*options.columns, *options.keep) if not name.isdecimal()]
+    known = {name.strip().casefold() for name in (*asked, *(field.key for field in fields))}
+    is_text = any(field.dtype is dtypes.STRING for field in fields)
+    usual = {"tsv": "\t", "txt": layout.WHOLE_LINES}.get(source.lower().rpartition(".")[2], ",")
+    found = layout.of(cells.lines_of(data), known, is_text, separator, usual, options.header)
+    table = cells.Cells(data, found)
+    kept = [_position(found.names, found.width, name) for name in options.keep]
+    # A first column with no name holds the row labels of pandas or R.
+    unused = [0] * (found.names[:1] == [""] and found.width > 1) + kept
+    unused += [
+        k for k in range(found.width - 1) if table.is_empty(k) and set(range(k)) <= set(unused)
+    ]
+    chosen = [_position(found.names, found.width, name) for name in options.columns]
+    chosen = chosen or [position for position in range(found.width) if position not in unused]
+    if not chosen:
+        raise InvalidArgumentError(
+            "--keep leaves no column for the model; name some with --columns"
+        )
+    by_key = {field.key: field for field in fields} | {"": fields[0]}
+    inputs = {
+        key: _values(table, positions, by_key[key], bool(key))
+        for key, positions in _matched(found, fields, chosen, bool(options.columns)).items()
+    }
+    skipped = [(found.title_rows, "row", " above the data"), (table.empty_rows, "empty row", "")]
+    if notes := [counted(count, kind) + where for count, kind, where in skipped if count]:
+        print(f"pytf run: '{source}': skipped {' and '.join(notes)}", file=sys.stderr)
+    names = found.names or [""] * found.width
+    return Table(inputs, {names[k] or f"column_{k + 1}": table.texts([k])[:, 0] for k in kept})
+
+
+def read(data: bytes, source: str, fields: list[Field], options: Options) -> Table:
+    """`fields` are the inputs that are still due. `source` names the file."""
+    csv.field_size_limit(2**31 - 1)
+    try:
+        return _table(data, source, fields, options)
+    except (Error, csv.Error) as problem:
+        raise InvalidArgumentError(f"'{source}', {problem}") from None
