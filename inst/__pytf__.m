@@ -15,27 +15,34 @@
 function [value, varargout] = __pytf__ (name, handle, args)
 
   ## OWNER is the process that may use the link, and 0 in mid-call.
-  persistent link = [] owner = 0 serial = uint64 (0) in out out_name ...
-             most_inline head_length heartbeat classes call head ...
-             last_name last_handle last_outputs last_size last_folder;
+  persistent link = [] owner = 0 serial = uint64 (0) in out out_name ending ...
+             most_inline head_length heartbeat classes head releases;
 
   pid = getpid ();
   if (ischar (handle) || owner != pid || ! strcmp (fopen (out), out_name))
-    mlock ();
     if (strcmp (handle, "command"))
+      ## Shortcut: the core answered a moment ago, so it is not looked for.  If
+      ## it has died since, this few frames do not fill the pipe.
+      if (owner == pid && strcmp (name, "release") && ++releases < 50
+          && strcmp (fopen (out), out_name))
+        fputs (out, typecast ([0, link.Request.RELEASE, args, 0, 0], "char"));
+        return;
+      endif
+      mlock ();
       [link, value] = link_command (link, name, args, serial);
       if (! any (strcmp (name, {"release", "calls made"})))
         owner = 0;  # The next call must check the link again.
       endif
       return;
     endif
+    mlock ();
     was_in_step = (owner == pid);
     owner = 0;
-    last_size = -1;
     [link, was_open] = usable_link (link, name, handle);
     in = link.in;
     out = link.out;
     out_name = link.out_name;
+    ending = link.ending;
     most_inline = link.most_inline;
     head_length = link.HEAD_LENGTH;
     heartbeat = link.Reply.HEARTBEAT;
@@ -52,6 +59,9 @@ function [value, varargout] = __pytf__ (name, handle, args)
   ## An object must not reach "save", which writes it as a struct in Octave 11.
   if (cellfun ("isreal", args))
     ## Shortcut: real arrays and strings need no search for objects.
+  elseif (isscalar (args) && isstruct (args{1})
+          && cellfun ("isreal", struct2cell (args{1})))
+    ## Shortcut: nor does one struct of them.
   elseif (all (cellfun ("isclass", args, "cell"))
           && all (cellfun ("numel", args) == cellfun ("size", args, 2))
           && all (cellfun ("isreal", [{}, args{:}])))
@@ -63,27 +73,17 @@ function [value, varargout] = __pytf__ (name, handle, args)
   save_default_options ("-binary", "local");
 
   serial += 1;
-  outputs = nargout;
   owner = 0;
+  frame = {name, handle, nargout, pwd, args, ending};
   unwind_protect
-    if (sizeof (args) < most_inline)
-      body = save ("-binary", "-", "args");
+    ## Shortcut: a small call is sent as it is saved, and not through a file.
+    if (sizeof (args) < most_inline
+        && numel (saved = save ("-binary", "-", "frame")) < most_inline)
+      fputs (out, saved);
     else
-      body = "";
+      send_call (link, frame, serial, false);
     endif
-    if (numel (body) == last_size && handle == last_handle
-        && outputs == last_outputs && strcmp (name, last_name)
-        && strcmp (pwd, last_folder))
-      ## Shortcut: a call like the last one is sent as its arguments alone.
-      fputs (out, body);
-    else
-      call = struct ("name", name, "handle", handle, "outputs", outputs);
-      last_size = send_call (link, call, serial, args, body, false);
-      last_name = name;
-      last_handle = handle;
-      last_outputs = outputs;
-      last_folder = pwd;
-    endif
+    releases = 0;
 
     if (! strcmp (fopen (in), link.in_name))
       error ("pytf:unavailable", ["%s: fclose closed the link's file; it ", ...
@@ -97,14 +97,35 @@ function [value, varargout] = __pytf__ (name, handle, args)
       endfor
     endif
 
-    [head, count] = fread (in, head_length, "double");
-    if (count == head_length && head(1) == serial
-        && (kind = head(2)) < heartbeat)
-      value = fread (in, head(3:4), classes{kind});
-      owner = pid;
-      return;
-    endif
-    [value, problem] = read_reply (link, call, serial, args, head);
+    do
+      [head, count] = fread (in, head_length, "double");
+      if (count == head_length && head(1) == serial)
+        ## Shortcut: matrices that come in the reply's frame are read here.
+        kind = head(2);
+        if (kind < heartbeat)
+          value = fread (in, head(3:4), classes{kind});
+          owner = pid;
+          return;
+        elseif (kind == link.Reply.OUTPUTS)
+          parts = fread (in, head(3:4), "double");
+          value = fread (in, parts(2:3), classes{parts(1)});
+          position = 0;
+          for part = parts(:,2:nargout)
+            varargout{++position} = fread (in, part(2:3), classes{part(1)});
+          endfor
+          owner = pid;
+          return;
+        elseif (kind == link.Reply.FIELDS)
+          for part = fread (in, head(3:4), "double")
+            key = fread (in, part(4:5), "*char");
+            value.(key) = fread (in, part(2:3), classes{part(1)});
+          endfor
+          owner = pid;
+          return;
+        endif
+      endif
+      [value, problem, frame] = read_other_frame (link, frame, serial, head);
+    until (isempty (frame))
     owner = pid;
   unwind_protect_cleanup
     if (! owner)
@@ -114,7 +135,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
 
   if (! isempty (problem))
     error (problem);
-  elseif (outputs > 1)
+  elseif (nargout > 1)
     varargout = value(2:end);
     value = value{1};
   endif

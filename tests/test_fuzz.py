@@ -1,6 +1,7 @@
 """Seeded nonsense must give a clean error, and leave everything working."""
 
 import contextlib
+import functools
 import inspect
 import json
 import random
@@ -75,16 +76,12 @@ def test_the_link_stays_in_step_whatever_a_frame_holds():
     server = Server(channel, is_hosted=True)
     with open(channel.disk / "replies", "rb") as replies:
 
-        def call(serial, name, body):
-            frame = (
-                protocol.REQUEST.pack(
-                    serial, protocol.Request.CALL, protocol.NO_OBJECT, 1, len(body)
-                )
-                + name
-                + b"\0/\0"
-                + body
+        def call(serial, name, arguments, change=bytes):
+            frame = saved([name, protocol.NO_OBJECT, 1, "/", arguments, ""])
+            start = len(binary_reader.MAGIC)
+            channel.send_to_self(
+                frame[:start] + change(frame[start:]).ljust(40) + server.greeting()[-1]
             )
-            channel.send_to_self(frame)
             while (head := protocol.REPLY.unpack(replies.read(protocol.REPLY.size)))[
                 1
             ] == protocol.Reply.HEARTBEAT:
@@ -95,14 +92,12 @@ def test_the_link_stays_in_step_whatever_a_frame_holds():
         for serial in range(1, 500):
             changes = [(chance.randrange(999), chance.randbytes(2))]
             name = chance.choice(
-                [b"TF_Tensor", b"pytf.example", b"TF_Op", b"\xff", b"", b"pytf.os.system"]
+                ["TF_Tensor", "pytf.example", "TF_Op", "\udcff", "", "pytf.os.system"]
             )
-            assert (
-                b"pytf:internal"
-                not in call(serial, name, damaged(saved(VALUE[:2]), changes, 999))[1]
-            )
-        assert b"65536 bytes at most" in call(500, b"TF_Tensor", bytes(200_000))[1]
-        assert call(501, b"TF_Tensor", saved([1]))[0] == protocol.Reply.IN_SHARED_FILE
+            change = functools.partial(damaged, changes=changes, length=999)
+            assert b"pytf:internal" not in call(serial, name, VALUE[:2], change)[1]
+        assert b"pytf:dataLoss" in call(500, "TF_Tensor", [bytes(200_000)])[1]
+        assert call(501, "TF_Tensor", [1]) == (protocol.Reply.OBJECT, b"TF_Tensor")
     server.stop()
     channel.remove()
 
@@ -187,3 +182,13 @@ def test_both_ends_have_the_same_protocol():
     assert theirs["NO_OBJECT"] == protocol.NO_OBJECT
     assert 8 * theirs["HEAD_LENGTH"] == protocol.REPLY.size
     assert len(theirs["MATRIX_CLASSES"]) + 1 == protocol.Reply.HEARTBEAT
+
+
+@given(
+    st.lists(
+        st.sampled_from(["", "é", "a\0", 1.0, saved(["x"])[30:].decode(errors="surrogateescape")]),
+        min_size=21,
+    )
+)
+def test_a_long_cell_of_strings_whatever_they_hold(items):
+    assert binary_reader.read(saved([items, "after"]), int) == [items, "after"]

@@ -163,7 +163,8 @@ def test_several_inputs_and_outputs(zoo, load):
         model.fit([Y, X], Y)
 
 
-def test_the_same_seed_gives_the_same_result(any_keras, tmp_path):
+@pytest.mark.parametrize("epochs", [2, 20])
+def test_the_same_seed_gives_the_same_result(any_keras, tmp_path, epochs):
     layers = any_keras.layers
     made = stacked(any_keras, [3], layers.Dense(9), layers.Dropout(0.5), layers.Dense(2))
     model = opened(made, tmp_path)
@@ -171,7 +172,7 @@ def test_the_same_seed_gives_the_same_result(any_keras, tmp_path):
     def trained(**options):
         for name, value in first.items():
             model.session.set_variable(name, value)
-        model.fit(X, Y, epochs=2, batch_size=4, **options)
+        model.fit(X, Y, epochs=epochs, batch_size=4, **options)
         return weights_of(model)
 
     first = weights_of(model)
@@ -383,4 +384,18 @@ def test_an_index_out_of_range_is_an_error_however_the_step_runs():
     model = pytf.TFModel(stacked(keras, [1], keras.layers.Embedding(3, 2), keras.layers.Flatten()))
     indices = np.r_[np.zeros(21), 3]
     with refused(r"3 is not in \[0, 3\)"):
-        model.fit(indices, Y, batch_size=11)
+        model.fit(indices, Y, batch_size=11, epochs=50)
+
+
+@pytest.mark.parametrize("kind", ["dense", "recurrent"])
+def test_a_long_training_is_compiled_and_agrees_too(tmp_path, kind):
+    import keras
+
+    made = stacked(keras, *kinds(keras)[kind])
+    x, y = random.normal(size=(277, *made.input_shape[1:])), random.normal(size=(277, 2))
+    made.export(tmp_path / "exported", verbose=False)
+    saved_model, model = pytf.TFModel(tmp_path / "exported"), opened(made, tmp_path)
+    trains_alike(made, model, x, y, "mse", optimizer="sgd")
+    if kind == "recurrent":
+        saved_model.fit(x, y, optimizer="sgd", epochs=3, batch_size=8, shuffle=False)
+        close(saved_model.predict(x), model.predict(x))

@@ -6,7 +6,7 @@
 function link = link_from_greeting (fields, child)
 
   link = protocol ();
-  [version, pid, link.disk, link.ram] = fields{:};
+  [version, pid, link.disk, link.ram, link.ending] = fields{:};
   link.pid = str2double (pid);
   link.child = child;
   link.owner = getpid ();

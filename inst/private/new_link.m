@@ -52,8 +52,8 @@ function [fields, said] = greeting (os, from, child)
     said = [said, char(fread (from, [1, 65536], "*uint8"))];
     fclear (from);
     parts = ostrsplit (said, "\0");
-    if (numel (parts) >= 7 && strcmp (parts{end-5}, "pytf core"))
-      fields = parts(end-4:end-1);
+    if (numel (parts) >= 8 && strcmp (parts{end-6}, "pytf core"))
+      fields = parts(end-5:end-1);
       return;
     endif
     pause (0.002);

@@ -16,7 +16,10 @@ function value = plain_value (value, name, expand, depth)
     endif
     for k = find (pending(:).')
       item = value{k};
-      if (isstruct (item))
+      if (isa (item, "TF_Object"))
+        value{k} = struct ("pytf_handle__", item.Pointer);
+        continue;
+      elseif (isstruct (item))
         item = struct2cell (item);
       endif
       ## Most hold only arrays and strings, and then need no call of their own.
@@ -27,8 +30,6 @@ function value = plain_value (value, name, expand, depth)
   elseif (isstruct (value))
     items = plain_value (struct2cell (value), name, expand, depth + 1);
     value = cell2struct (items, fieldnames (value), 1);
-  elseif (isa (value, "TF_Object"))
-    value = struct ("pytf_handle__", value.Pointer);
   elseif (! (isnumeric (value) || islogical (value) || ischar (value)))
     error ("pytf:invalidArgument", ["%s: cannot pass a value of class %s; ", ...
            "use arrays, strings, cells, structs or pytf's objects"], name, ...

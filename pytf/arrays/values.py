@@ -50,7 +50,7 @@ def as_array(value: Any, what: str) -> Array:
     if type(value) in PLAIN_ARRAYS and value.dtype.kind in "fiubc":
         return value
     if isinstance(value, Cell):
-        if not all(isinstance(item, str) for item in value):
+        if set(map(type, value)) - {str}:
             raise wrong(what, f"{_WANTED} (a cell may hold only strings)", value)
         return _strings(value, what).reshape(value.shape, order="F").view(OctaveArray)
     if storage := held_by(value, Storage):
@@ -70,6 +70,8 @@ def as_array(value: Any, what: str) -> Array:
         raise wrong(what, f"{_WANTED}, with rows of equal length", value) from None
     if array.dtype.kind in "OUST":
         items = array.ravel().tolist()
+        if array.dtype.hasobject and set(map(type, items)) == {bytes}:
+            return value if isinstance(value, OctaveArray) else array
         if items and all(isinstance(item, int | float | complex | np.number) for item in items):
             array = np.array(items).reshape(array.shape)
             if array.dtype.hasobject:

@@ -59,6 +59,10 @@ def _rewire(model: dict[str, Any]) -> None:
     model["output_layers"] = _mapped(
         model["output_layers"], lambda end: [end[0], end[1] - (end[0] in shifted), end[2]]
     )
+    # Keras 2 lists even a lone input or output, but passes it as it is.
+    for side in ("input_layers", "output_layers"):
+        if isinstance(model[side], list) and len(model[side]) == 1:
+            (model[side],) = model[side]
 
 
 def for_keras_3(config: Any) -> None:

@@ -133,10 +133,11 @@ class TFModel(Object[Backend]):
             self._inner, self._path, self._name = _backend(found, options), str(found), found.name
         self._chunker = Chunker(self._inner)
         self._calculus = Calculus(self._inner, self._chunker)
-        # Shortcut: with one plain input and one plain output, `predict` has nothing to match.
-        sides = self._inner.signature.inputs, self._inner.signature.outputs
-        is_simple = all(len(fields) == 1 and not fields[0].parts for fields in sides)
+        # Shortcut: with one plain input and plain outputs, `predict` has nothing to match.
+        fed, fetched = self._inner.signature.inputs, self._inner.signature.outputs
+        is_simple = len(fed) == 1 and not any(field.parts for field in (*fed, *fetched))
         self._only_spec = self._inner.inputs.specs[0] if is_simple else None
+        self._keys = {field.key for field in fed}, [field.key for field in fetched]
 
     @property
     def directory(self) -> str:
@@ -211,9 +212,19 @@ class TFModel(Object[Backend]):
         (1000, 3)
         """
         backend, spec = self._inner, self._only_spec
-        is_one_array = len(inputs) == 1 and type(inputs[0]) in PLAIN_ARRAYS
-        if spec and is_one_array and format is batch_size is cluster is None and training is False:
-            return backend.engine.run([spec.fit(inputs[0], or_sample=True)])[0]
+        if (
+            spec
+            and len(inputs) == 1
+            and format is batch_size is cluster is None
+            and training is False
+        ):
+            (given,) = inputs
+            if type(given) in PLAIN_ARRAYS:
+                results = backend.engine.run([spec.fit(given, or_sample=True)])
+                return results[0] if len(results) == 1 else tuple(results)
+            if type(given) is dict and given.keys() == self._keys[0]:
+                results = backend.engine.run([spec.fit(*given.values(), or_sample=True)])
+                return dict(zip(self._keys[1], results, strict=True))
         feeds, outputs = backend.inputs.feeds(inputs, format), backend.signature.outputs
         is_noisy = as_flag(training, "Training")
         if is_noisy and not is_empty(cluster):

@@ -78,6 +78,8 @@ class Assembly:
                     f=trace.name.decode(),
                     name=name,
                 )
+            if compiled := trace.function_def.attr.get("_XlaMustCompile"):
+                results[0].op._set_attr("_XlaMustCompile", compiled)  # noqa: SLF001 (no public way)
             for k, result in enumerate(results):
                 tf.identity(result, f"{name}.out.{k}")
 
@@ -85,7 +87,9 @@ class Assembly:
         (folder / "graph.pb").write_bytes(self._graph.as_graph_def().SerializeToString())
 
 
-def traced(function: Callable[..., Any], specs: list[Any]) -> Any:
+def traced(function: Callable[..., Any], specs: list[Any], jit_compile: bool | None = None) -> Any:
     """The specs lose their names, so that two cannot clash."""
     nameless = [tf.TensorSpec(spec.shape, spec.dtype) for spec in specs]
-    return tf.function(function, autograph=False).get_concrete_function(*nameless)
+    return tf.function(function, autograph=False, jit_compile=jit_compile).get_concrete_function(
+        *nameless
+    )

@@ -1,5 +1,7 @@
 """One step of training, and the loss alone, traced from Keras's own losses and optimizers."""
 
+import contextlib
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,8 +9,17 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from pytf.base.errors import InvalidArgumentError, UnimplementedError
+from pytf.binding import graphdefs
 from pytf.convert import records
 from pytf.convert.scripts import assembling, differentiating, keras_calls
+
+# XLA's convolutions are slower than TensorFlow's own. It has no strings or tables, drops
+# assertions, and takes no seed for an op that keeps a random state.
+_NOT_FOR_XLA = re.compile(
+    r".*(Conv|String|Table|Ragged|Assert).*|Random.*|.*(?<!Stateless)TruncatedNormal|Multinomial"
+)
+# Beyond this, compiling takes longer than it saves.
+_MOST_NODES_FOR_XLA = 5000
 
 
 class _Network(NamedTuple):
@@ -31,6 +42,13 @@ def _loss(keras: Any, goal: dict[str, Any], target: Any, output: Any, row_weight
     function = getattr(keras.losses, goal["loss"])(**goal["settings"], **wide)
     row_weights = tf.reshape(row_weights, [-1] + [1] * (output.shape.rank - 2))
     return tf.cast(function(target, output, row_weights), tf.float64)
+
+
+def _suits_xla(trace: Any) -> bool:
+    """The graph alone decides, so that a call gives the same result each time."""
+    graph_def = trace.graph.as_graph_def()
+    ops = [node.op for node in graphdefs.with_bodies(graph_def.node, graph_def.library)]
+    return len(ops) < _MOST_NODES_FOR_XLA and not any(map(_NOT_FOR_XLA.fullmatch, set(ops)))
 
 
 def _write(keras: Any, network: _Network, folder: Path, goals: list[Any], optimizer: str) -> None:
@@ -60,13 +78,12 @@ def _write(keras: Any, network: _Network, folder: Path, goals: list[Any], optimi
 
     specs = [*network.specs, *(tf.TensorSpec(*goal["target"]) for goal in goals)]
     specs.append(tf.TensorSpec([None]))
-    one_step = assembling.traced(step, specs)
 
     def steps(count: Any, *stacks: Any) -> Any:
         """The sum of the losses of the first `count` batches, each stacked on the last."""
 
         def advance(done: Any, total: Any) -> tuple[Any, Any]:
-            return done + 1, total + one_step(*(stack[done] for stack in stacks))
+            return done + 1, total + step(*(stack[done] for stack in stacks))
 
         return tf.while_loop(
             lambda done, _: done < count,
@@ -75,12 +92,18 @@ def _write(keras: Any, network: _Network, folder: Path, goals: list[Any], optimi
             parallel_iterations=1,
         )[1]
 
-    stacked = [tf.TensorSpec(tf.TensorShape([None]).concatenate(s.shape), s.dtype) for s in specs]
     traces = {
-        records.STEP: one_step,
-        records.STEPS: assembling.traced(steps, [tf.TensorSpec([], tf.int32), *stacked]),
+        records.STEP: assembling.traced(step, specs),
         records.LOSS: assembling.traced(lambda *given: loss_of(given, False), specs),
     }
+    if _suits_xla(traces[records.STEP]):
+        stacked = [
+            tf.TensorSpec(tf.TensorShape([None]).concatenate(s.shape), s.dtype) for s in specs
+        ]
+        # A layer that cannot be traced in a loop trains one step at a time.
+        with contextlib.suppress(Exception):
+            count = tf.TensorSpec([], tf.int32)
+            traces[records.STEPS] = assembling.traced(steps, [count, *stacked], jit_compile=True)
     rate = {id(keras_calls.plain(updater.learning_rate).handle): records.LEARNING_RATE}
     assembly = assembling.Assembly(traces.values(), network.names | rate, network.tables)
     for name, trace in traces.items():

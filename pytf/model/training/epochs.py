@@ -19,6 +19,7 @@ from pytf.model.training.step import Step
 
 _SECONDS_BETWEEN_LINES_OF_A_LOG = 10
 _STACK_BYTES, _MOST_STEPS_A_RUN, _SECONDS_A_RUN = 1 << 18, 32, 0.1
+_LEAST_STEPS_TO_COMPILE = 100
 # For each run: the sum of its rows' losses, and the number of those rows
 Sums = Iterator[tuple[float, int]]
 
@@ -65,10 +66,11 @@ class _Compiled:
         )
 
 
-def compiles(step: Step, data: Data) -> bool:
+def compiles(step: Step, data: Data, epochs: int) -> bool:
     """Whether XLA takes the step. This may change the step's state, but not its weights."""
     size = data.rows.size
-    if not step.is_compiled or len(data.chosen) < size or not data.is_plain:
+    is_long = epochs * (len(data.chosen) // size) >= _LEAST_STEPS_TO_COMPILE
+    if not (step.is_compiled and is_long and data.is_plain):
         return False
     if step.looks_up:
         # XLA would clip an index that is out of range, where TensorFlow reports it.

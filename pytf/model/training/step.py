@@ -1,6 +1,5 @@
 """A traced step of training, in a session of its own that works on a copy of the weights."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,11 +15,6 @@ from pytf.session.native import NativeSession
 from pytf.session.prepared_run import PreparedRun
 from pytf.session.storage import tables
 from pytf.session.variables import Variables
-
-# XLA's convolutions are slower than TensorFlow's own, and it has no strings or tables.
-_NOT_FOR_XLA = re.compile(r".*(Conv|String|Table|Ragged|Assert).*")
-# Beyond this, compiling takes longer than it saves.
-_MOST_NODES_FOR_XLA = 5000
 
 
 def _seeded(graph_def: Message, seed: int) -> bool:
@@ -39,13 +33,11 @@ class Step:
     def __init__(self, live: LiveSignature, serialized: bytes, seed: int) -> None:
         graph_def, graph = protos.parse("GraphDef", serialized), NativeGraph()
         self.is_reusable = not _seeded(graph_def, seed)
-        (call,) = [node for node in graph_def.node if node.name == records.STEPS]
-        call.attr["_XlaMustCompile"].b = True
-        ops = [node.op for node in graphdefs.with_bodies([call], graph_def.library)]
-        # The graph alone decides, so that a call gives the same result each time.
-        self.is_compiled = self.is_reusable and len(ops) < _MOST_NODES_FOR_XLA
-        self.is_compiled &= not any(map(_NOT_FOR_XLA.fullmatch, set(ops)))
-        self.looks_up = any("Gather" in op for op in ops)
+        self.is_compiled = any(node.name == records.STEPS for node in graph_def.node)
+        forward = graphdefs.needed_for(graph_def, [records.LOSS])
+        self.looks_up = any(
+            "Gather" in n.op for n in graphdefs.with_bodies(forward, graph_def.library)
+        )
         fillings = []
         for node in [
             n for n in graph_def.node if n.op == "Placeholder" and live.graph.find(n.name)
@@ -66,7 +58,7 @@ class Step:
             return PreparedRun(graph, feeds, [f"{name}.out.0"])
 
         self._step, self._loss = prepared(records.STEP), prepared(records.LOSS)
-        self._steps = prepared(records.STEPS)
+        self._steps = prepared(records.STEPS if self.is_compiled else records.STEP)
 
     def start(self, values: list[Array], seed: int, learning_rate: float | None) -> None:
         self._session.run(self._start, self._start.fit([seed]))

@@ -179,7 +179,7 @@ class Trainer:
     ) -> Record:
         before = self._variables.read(step.names)
         step.start(before, settings.seed, settings.learning_rate)
-        is_compiled = epochs.compiles(step, training)
+        is_compiled = epochs.compiles(step, training, settings.epochs)
         if step.looks_up:
             step.start(before, settings.seed, settings.learning_rate)
         try:

@@ -43,11 +43,13 @@ _SPARSE = {
     b"sparse complex matrix": "complex ",
     b"sparse bool matrix": "bool ",
 }
-# A cell's item that is a char row, up to and including its length
+# A cell's item that is a char row or empty, up to and including its length
 _ROW_IN_CELL = re.compile(
-    rb"\x0e\0{3}<cell-element>\0{5}\xff(?:\x06\0{3}|\x09\0{3}sq_)string\xfe\xff{3}\x01\0{3}(....)",
+    rb"\x0e\0\0\0<cell-element>\0{5}\xff(?:\x06\0{3}|\x09\0{3}sq_)string\xfe\xff{3}"
+    rb"(?:\x01\0{3}|\0{4}(?=\0{4}))(....)",
     re.DOTALL,
 )
+_FEW_ITEMS = 20
 _int = struct.Struct("<i").unpack_from
 _matrix_size = struct.Struct("<iii").unpack_from
 # After a name: an empty doc string, the global flag, a marker, and the length of the type's name.
@@ -69,6 +71,12 @@ def read(data: Any, lookup: Lookup) -> Any:
         return _value(data, at + 4 + _int(data, at)[0], lookup, 0)[0]
     except (struct.error, ValueError, TypeError, OverflowError, IndexError):
         raise DataLossError("the arguments are damaged or cut short") from None
+
+
+def first_items(data: Any, count: int) -> list[Any]:
+    """Those of a file's first variable, which is a cell that may be cut short after them."""
+    start = data.find(b"cell", len(MAGIC)) + len(b"cell")
+    return read(data[:start] + struct.pack("<iii", -2, 1, count) + data[start + 12 :], int)
 
 
 def _size(data: Any, at: int) -> tuple[tuple[int, ...], int]:
@@ -109,15 +117,10 @@ def _value(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[Any, int]:
         size, at = _size(data, at)
         cell = Cell()
         cell.shape = size
-        for _ in range(math.prod(size)):
-            # A cellstr can be long, so its rows have a path of their own.
-            if head := _ROW_IN_CELL.match(data, at):
-                start = head.end()
-                at = start + int.from_bytes(head[1], "little")
-                cell.append(data[start:at].decode("utf-8", "surrogateescape"))
-                if at > len(data):
-                    raise ValueError
-                continue
+        if (count := math.prod(size)) > _FEW_ITEMS and (found := _texts(data, at, count)):
+            cell += found[0]
+            return cell, found[1]
+        for _ in range(count):
             item, at = _value(data, at + 4 + len(CELL_ELEMENT), lookup, depth + 1)
             cell.append(item)
         return cell, at
@@ -133,6 +136,21 @@ def _value(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[Any, int]:
     if kind in _SPARSE:
         return _sparse(data, at, *NUMERIC_CLASSES[_SPARSE[kind]])
     raise NotExpanded
+
+
+def _texts(data: Any, at: int, count: int) -> tuple[list[str], int] | None:
+    """A cellstr's items and its end, all at once; or None if it holds anything else.
+
+    A string could hold what looks like an item's head, which the lengths would then show.
+    """
+    before, *parts = _ROW_IN_CELL.split(memoryview(data)[at:], count)
+    if before or len(parts) != 2 * count:
+        return None
+    lengths, texts = np.frombuffer(b"".join(parts[::2]), "<i4"), parts[1::2]
+    end, texts[-1] = len(data) - len(texts[-1]) + int(lengths[-1]), texts[-1][: lengths[-1]]
+    if list(map(len, texts)) != lengths.tolist():
+        return None
+    return [text.decode("utf-8", "surrogateescape") for text in texts], end
 
 
 def _fields(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[dict[str, Any], int]:

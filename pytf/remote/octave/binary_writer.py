@@ -41,8 +41,13 @@ _STRING = _typed("sq_string")
 _string_size = struct.Struct("<iii").pack
 
 
+@functools.lru_cache(maxsize=4096)
+def _head_in_cell(length: int) -> bytes:
+    return _ELEMENT + _STRING + _string_size(-2, 1 if length else 0, length)
+
+
 def _string(text: bytes) -> bytes:
-    return _STRING + _string_size(-2, 1 if text else 0, len(text)) + text
+    return _head_in_cell(len(text))[len(_ELEMENT) :] + text
 
 
 def in_octave_class(array: Array) -> Array:
@@ -124,8 +129,10 @@ class Writer:
             head = _typed(scalar_kind(kind)) if size == (1, 1) else _typed(f"{kind}matrix", size)
             self.parts += [head + tag, data]
         elif array.ndim:
-            strings = (_ELEMENT + _string(text) for text in array.ravel("F").tolist())
-            self.parts += [_typed("cell", size), b"".join(strings)]
+            texts = array.ravel("F").tolist()
+            pieces = [b""] * (2 * len(texts))
+            pieces[::2], pieces[1::2] = map(_head_in_cell, map(len, texts)), texts
+            self.parts += [_typed("cell", size), b"".join(pieces)]
         else:
             self.parts.append(_string(array.item()))
 

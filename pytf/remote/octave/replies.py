@@ -24,11 +24,22 @@ def for_error(serial: int, problem: Exception, name: str) -> bytes:
     return protocol.reply(serial, Reply.ERROR, text.encode(errors="backslashreplace"))
 
 
-def for_result(serial: int, result: Any, handles: Handles, channel: Channel) -> Answer:
+def for_result(
+    serial: int, result: Any, outputs: int, handles: Handles, channel: Channel
+) -> Answer:
     if type(result) is np.ndarray and (frame := protocol.small_matrix(serial, result)):
+        return frame
+    if outputs > 1 and (frame := protocol.small_matrices(serial, result, ())):
+        return frame
+    if type(result) is dict and (
+        frame := protocol.small_matrices(serial, result.values(), (*result,))
+    ):
         return frame
     if result is None:
         return protocol.reply(serial, Reply.NOTHING)
+    if isinstance(result, Object):
+        number, kind = handles.hand_out(result)
+        return protocol.reply(serial, Reply.OBJECT, kind.encode(), number)
     writer = Writer(result, lambda target: _stand_in(target, handles))
     return writer if writer.size <= MOST_SHARED_BYTES else _in_own_file(serial, writer, channel)
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pytf.base import caller, installation
-from pytf.base.errors import DataLossError, InvalidArgumentError, ResourceExhaustedError
+from pytf.base.errors import DataLossError, InvalidArgumentError
 from pytf.base.system.channel import Channel
 from pytf.diagnosis import doctor
 from pytf.remote.handles import Handles
@@ -56,13 +56,14 @@ class Server:
         # The serial of the call that Octave waits for, or 0
         self.awaited = 0
         self._stream, self._lock, self._is_stopped = Stream(channel), threading.Lock(), False
+        self._folder = ""
         self._start_worker()
         threading.Thread(target=self._watch, name="pytf-watchdog", daemon=True).start()
 
     def greeting(self) -> tuple[bytes, ...]:
         """What Octave needs to know to use this link."""
         facts = installation.version(), os.getpid(), self.channel.disk, self.channel.ram
-        return tuple(os.fsencode(str(fact)) for fact in facts)
+        return *(os.fsencode(str(fact)) for fact in facts), self._stream.ending
 
     def stop(self) -> None:
         with self._lock:
@@ -133,10 +134,13 @@ class Server:
 
     def _answer(self, worker: _Worker, head: Head, saved: bytes) -> replies.Answer | None:
         """Decode a call, make it, and encode its result unless Octave has given up on it."""
-        if not self.is_hosted and head.kind != Request.REPEAT:
+        if not self.is_hosted and (
+            head.folder != self._folder or head.handle == protocol.NO_OBJECT
+        ):
             # The relative paths that a graph's own ops open then follow Octave's `cd`.
             with contextlib.suppress(OSError):
                 os.chdir(head.folder)
+            self._folder = head.folder
         try:
             call = worker.repeats.find(head, saved) or self._decoded(worker, head, saved)
             if isinstance(call, Reply):
@@ -144,21 +148,21 @@ class Server:
             result = call()
             if self.awaited != worker.serial:
                 return None
-            return replies.for_result(worker.serial, result, self.handles, self.channel)
+            return replies.for_result(
+                worker.serial, result, head.outputs, self.handles, self.channel
+            )
         except Exception as problem:
             return replies.for_error(worker.serial, problem, head.name)
 
     def _decoded(self, worker: _Worker, head: Head, saved: bytes) -> dispatch.Call | Reply:
         """The call; or, if its arguments cannot be read, how Octave should send them again."""
-        if head.size > (most := protocol.MOST_REQUEST_BYTES):
-            raise ResourceExhaustedError(f"a frame may hold {most} bytes at most")
-        data, is_in_frame = bytearray(saved), head.kind in (Request.CALL, Request.REPEAT)
+        data, is_in_frame = bytearray(saved), head.kind == Request.CALL
         is_on_disk = head.kind == Request.CALL_FROM_DISK
         try:
             if not is_in_frame:
                 data = self.channel.take_request_file(worker.serial, saved, is_on_disk)
                 worker.to_free.append(data)
-            arguments = binary_reader.read(data, self.handles.get)
+            frame = binary_reader.read(data, self.handles.get)
         except binary_reader.NotExpanded:
             return Reply.SEND_EXPANDED
         except DataLossError:
@@ -168,9 +172,11 @@ class Server:
             if is_in_frame:
                 raise
             return Reply.SEND_ON_DISK
-        if not isinstance(arguments, list):
-            raise InvalidArgumentError("the arguments must come as a cell")
-        call = dispatch.prepare(head, arguments, self.handles, self.extras)
+        match frame:
+            case [_, _, _, _, list(arguments), _]:
+                call = dispatch.prepare(head, arguments, self.handles, self.extras)
+            case _:
+                raise InvalidArgumentError("a call must come as a cell of six")
         if is_in_frame and head.handle != protocol.NO_OBJECT:
             worker.repeats.remember(head, call, data, arguments)
         return call
