@@ -24,7 +24,12 @@ def _transformer() -> Any:
 
 
 def _image_network(build: Any) -> Any:
-    return build(weights=None, input_tensor=keras.Input([224, 224, 3], name="x"))
+    model = build(weights=None, input_tensor=keras.Input([224, 224, 3], name="x"))
+    # With the first batch statistics, every image would give the same result.
+    for layer in model.layers:
+        layer.momentum = 0.0
+    model(keras.random.uniform([4, 224, 224, 3]), training=True)
+    return model
 
 
 _NETWORKS: dict[str, Callable[[], Any]] = {

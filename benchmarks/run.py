@@ -121,7 +121,7 @@ def networks() -> Iterator[Result]:
         octave().evaluate(f"x = rand ({shape}, 'single'); fast.optimize (x);")
         engine = next(
             e
-            for e in ("tensorflow", "frozen", "xla", "onnx")
+            for e in ("tensorflow", "frozen", "xla", "onnx", "litert")
             if octave().evaluate("", f"strcmp (fast.Engine, '{e}')")
         )
         cases = {

@@ -24,8 +24,8 @@ classdef TFModel < TF_Object
   ## @item @code{Precision}
   ## "double" computes in double precision, which finite differences need.
   ## @item @code{Engine}
-  ## "tensorflow", "frozen", "xla" or "onnx".  @code{optimize} finds the
-  ## fastest.
+  ## "tensorflow", "frozen", "xla", "onnx" or "litert".  @code{optimize} finds
+  ## the fastest.
   ## @item @code{MaxBatchSize}, @code{BatchTimeout}
   ## Merge the concurrent calls of attached clients into batches of up to that
   ## many rows, waiting at most that many seconds for more.  A model that mixes

@@ -25,7 +25,7 @@ def test_optimize_reports_and_remembers(load, capfd):
     model = load("lstm")
     report = model.optimize(x)
     assert all(f"  {engine} " in report for engine in optimizing.ENGINES)
-    assert "not used" not in report and "batch sizes 3, 1, 2" in report
+    assert "not used" not in report.partition("litert")[0] and "batch sizes 3, 1, 2" in report
     capfd.readouterr()
     again = load("lstm")
     assert again.optimize(x) == report and again.engine == model.engine
@@ -119,7 +119,7 @@ def test_engines_agree_away_from_the_first_input(tf, saved, engine):
 
 def test_an_op_that_is_not_known_to_agree_is_left_to_tensorflow(tf, saved):
     folder = saved(lambda x: tf.math.top_k(x, 2).indices, tf.TensorSpec([None, 3]))
-    assert pytf.TFModel(folder).optimize([1, 2, 3]).count("TopKV2 is not known to agree") == 2
+    assert pytf.TFModel(folder).optimize([1, 2, 3]).count("TopKV2 is not known to agree") == 3
     folder = saved(lambda x: x[tf.cast(x[0], "int32")], tf.TensorSpec([None]))
     with refused("StridedSlice takes a size or position from the input"):
         pytf.TFModel(folder, engine="xla")
@@ -174,3 +174,11 @@ def test_int8_is_calibrated_on_a_sample_and_reports_its_error(load):
     for unlike in (9 * x, np.nan * x):
         np.testing.assert_array_equal(model.predict(unlike), right(unlike))
     assert "int8" not in model.optimize(x)
+
+
+@pytest.mark.parametrize("mixes", [False, True])
+def test_large_rows_are_tried_one_at_a_time_if_they_are_independent(tf, saved, mixes):
+    spec = tf.TensorSpec([None, 20_000])
+    model = pytf.TFModel(saved(lambda x: tf.tanh(x - mixes * 1e-3 * tf.reduce_mean(x, 0)), spec))
+    report = model.optimize(np.random.default_rng(0).random((3, 20_000)))
+    assert ("row by row" in report) != mixes and "differ" not in report

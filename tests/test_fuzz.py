@@ -187,8 +187,9 @@ def test_both_ends_have_the_same_protocol():
 @given(
     st.lists(
         st.sampled_from(["", "é", "a\0", 1.0, saved(["x"])[30:].decode(errors="surrogateescape")]),
-        min_size=21,
+        min_size=1,
     )
 )
 def test_a_long_cell_of_strings_whatever_they_hold(items):
+    items = 101 * items
     assert binary_reader.read(saved([items, "after"]), int) == [items, "after"]

@@ -27,6 +27,7 @@ REASONS = {
         "it has state|not known to agree|out of a check's reach",
         "keras h5 export keras2 frozen",
     ),
+    "litert": ("it has state|not known to agree|cannot convert", "keras h5 export keras2 frozen"),
     "layer gradient": ("is ambiguous|no input, layer", "export keras2 frozen"),
     "derivatives in chunks": ("without state", "keras h5 export keras2"),
     "fit": ("frozen graph", "frozen"),
@@ -179,7 +180,7 @@ class Trial:
             self.compare(dict(zip(keys, results, strict=True)), expected.first)
 
     def engines(self):
-        for engine in ("frozen", "xla", "onnx"):
+        for engine in ("frozen", "xla", "onnx", "litert"):
             with self.check(engine):
                 model = self.open(engine=engine)
                 # The first call is TensorFlow's own.

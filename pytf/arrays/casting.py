@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from pytf.base.errors import InvalidArgumentError
-from pytf.binding import dtypes
+from pytf.binding import dtypes, tensors
 from pytf.binding.dtypes import DataType
 from pytf.binding.tensors import Array
+
+_LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
 def cast(array: Array, dtype: DataType, what: str) -> Array:
@@ -27,6 +29,8 @@ def cast(array: Array, dtype: DataType, what: str) -> Array:
         array = array.astype(np.float32)
     if wanted.kind in "iub":
         return _exact(array, dtype, what)
+    if dtype.name == "float16" and array.min() >= -_LARGEST_HALF and array.max() <= _LARGEST_HALF:
+        return tensors.converted(array, wanted)
     return _rounded(array, dtype, what)
 
 

@@ -52,7 +52,10 @@ def as_array(value: Any, what: str) -> Array:
     if isinstance(value, Cell):
         if set(map(type, value)) - {str}:
             raise wrong(what, f"{_WANTED} (a cell may hold only strings)", value)
-        return _strings(value, what).reshape(value.shape, order="F").view(OctaveArray)
+        # One long string is quicker to encode than many short ones.
+        texts = "\0".join(value).encode("utf-8", "surrogateescape").split(b"\0")
+        items = np.fromiter(texts, object) if len(texts) == len(value) else _strings(value, what)
+        return items.reshape(value.shape, order="F").view(OctaveArray)
     if storage := held_by(value, Storage):
         return storage.read()
     if is_sparse(value):

@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from pytf.base.system import processes
 
 _TILE_BYTES = 1 << 18
+# Steps of a power of two all meet the same few places in the cache, so such a tile must be small.
+_SMALL_TILE_BYTES, _CLASHING_STRIDE = 1 << 15, 1024
 _THREADED_BYTES = 1 << 21
 _MOST_THREADS = 4
 # NumPy's inner loop is too short to pay below this length, so such an axis is looped over here.
@@ -70,7 +72,8 @@ def _copy_tiles(destination: NDArray[Any], source: NDArray[Any], tiles: list[Til
 
 def copy_into(destination: NDArray[Any], source: NDArray[Any]) -> None:
     """Fill a C-ordered array from one of the same shape, in any order."""
-    if source.nbytes <= 4 * _TILE_BYTES and source.shape[-1:] >= (_SHORT_AXIS,):
+    is_plain = source.shape[-1:] >= (_SHORT_AXIS,) and source.strides[-1] % _CLASHING_STRIDE
+    if source.nbytes <= (4 * _TILE_BYTES if is_plain else 0):
         destination[...] = source
         return
     destination, source = destination.squeeze(), np.asarray(source).squeeze()
@@ -79,6 +82,8 @@ def copy_into(destination: NDArray[Any], source: NDArray[Any]) -> None:
         return
     order = tuple(sorted(range(source.ndim), key=lambda axis: abs(source.strides[axis])))
     tiles = _tiles(source.shape, order, _TILE_BYTES // source.itemsize)
+    if all(part.stop.bit_count() == 1 for part in tiles[0]):
+        tiles = _tiles(source.shape, order, _SMALL_TILE_BYTES // source.itemsize)
     threads = min(os.cpu_count() or 1, _MOST_THREADS) if source.nbytes >= _THREADED_BYTES else 1
     share = math.ceil(len(tiles) / threads)
     others = [

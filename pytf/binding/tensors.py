@@ -21,6 +21,7 @@ LARGE_BYTES = 1 << 18
 _MOST_STRING_BYTES = 2**31 - 2**20
 _STRING_STRIDE = 24  # sizeof(TF_TString)
 _FEW_STRINGS = 200
+_HALF_AND_SINGLE = {np.dtype(np.float16), np.dtype(np.float32)}
 
 
 def _dims(shape: tuple[int, ...]) -> "ctypes.Array[ctypes.c_int64]":
@@ -138,6 +139,18 @@ def _strings(first: int, count: int) -> list[bytes]:
     (result,) = eager.Kernel("SerializeTensor", {}, 1, "/device:CPU:0").execute([handle.pointer])
     packed = to_array(eager.tensor_of(result)).item()
     return protos.parse("TensorProto", packed, "a string tensor over 2 GiB").string_val[:]
+
+
+def converted(array: Array, dtype: np.dtype[Any]) -> Array:
+    """As `astype`. Between half and single precision, TensorFlow is ten times as quick as NumPy."""
+    if {array.dtype, dtype} != _HALF_AND_SINGLE or array.nbytes < 4 * LARGE_BYTES:
+        return array.astype(dtype)
+    if array.flags.f_contiguous and not array.flags.c_contiguous:
+        return converted(array.T, dtype).T
+    source, target = dtypes.from_numpy(array.dtype), dtypes.from_numpy(dtype)
+    handle = Owned(eager.handle_of(to_tensor(array, source)), tfe.DeleteTensorHandle)
+    cast = eager.Kernel("Cast", {"DstT": protos.attribute(type=target.code)}, 1, "/device:CPU:0")
+    return to_array(eager.tensor_of(cast.execute([handle.pointer])[0]))
 
 
 def row_major(array: Array) -> Array:

@@ -21,11 +21,15 @@ class Calculus:
 
     def __init__(self, backend: Backend, chunker: Chunker) -> None:
         self._backend, self._chunker = backend, chunker
+        self._derivatives: dict[tuple[int, str, str], Derivative] = {}
         self._per_sample: dict[Derivative, PerSample] = {}
 
     def _derivative(self, feeds: list[Feed], input: Any, output: Any) -> Derivative:
-        fields = [feed.field for feed in feeds]
-        return self._backend.derivative(fields, as_list(input) or [None], output)
+        names = as_list(input) or [None]
+        if (key := (len(feeds), repr(names), repr(output))) not in self._derivatives:
+            fields = [feed.field for feed in feeds]
+            self._derivatives[key] = self._backend.derivative(fields, names, output)
+        return self._derivatives[key]
 
     def _rows(self, feeds: list[Feed], size: Any, fields: list[Field], run: Any) -> Rows:
         return self._chunker.split(feeds, size, fields, lambda each: run(feeding.to_arrays(each)))

@@ -77,7 +77,7 @@ class TFModel(Object[Backend]):
     - `weights_file` names the weights for an architecture in JSON, or for a checkpoint's graph.
     - `trusted` allows a Keras file to do more than compute, as a Lambda layer can.
     - `precision` "double" computes in float64, which finite differences need.
-    - `engine` is "tensorflow", "frozen", "xla" or "onnx"; `optimize` finds the fastest.
+    - `engine` is "tensorflow", "frozen", "xla", "onnx" or "litert"; `optimize` finds the fastest.
     - `max_batch_size` merges concurrent `predict` calls into batches of up to that many rows,
       waiting at most `batch_timeout` seconds for more. A model that mixes rows is refused.
     - `threads`, `config` and `target` are as for `TF_Session`.

@@ -15,6 +15,7 @@ from pytf.formats.side_files import SideFiles
 from pytf.graph.effects import Effects
 from pytf.model import chosen_names, optional_inputs
 from pytf.model.backend import Backend
+from pytf.model.batches.independence import has_large_independent_rows
 from pytf.model.batches.merging import MergingEngine
 from pytf.model.calculus import ends
 from pytf.model.calculus.derivatives import Derivative
@@ -92,7 +93,11 @@ class TensorFlowBackend(Backend):
             return left_as_it_is(self.engine, "MaxBatchSize batches its calls in TensorFlow")
         if reason := optimizing.obstacle(self._live):
             return left_as_it_is(self.engine, reason)
-        self.engine, report = (int8 if in_8_bits else optimizing).optimize(self._live, arrays)
+        if in_8_bits:
+            self.engine, report = int8.optimize(self._live, arrays)
+        else:
+            by_rows = has_large_independent_rows(self, arrays)
+            self.engine, report = optimizing.optimize(self._live, arrays, by_rows)
         return report
 
     def session(self) -> NativeSession:

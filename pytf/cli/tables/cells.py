@@ -20,10 +20,13 @@ from pytf.cli.tables.layout import Layout, fault
 _DECIMAL_COMMA = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 _SPELLINGS = {"\N{MINUS SIGN}": "-", "(?i)^true$": "1", "(?i)^false$": "0", r"^\+": ""}
+_SPACES = " \t\N{NO-BREAK SPACE}"
 _LEAST_BLOCK_BYTES = 1 << 20
 
 
 def as_utf8(data: bytes, encoding: str) -> bytes:
+    if encoding == "UTF-8" and data.isascii() and b"\0" not in data:
+        return data
     try:
         text = data.decode(encoding)
     except UnicodeError:
@@ -63,7 +66,12 @@ class Cells:
             table = self._parsed(re.sub(ending, b"", bytes(body)), found.width) if is_safe else None
         if table is None or table.num_columns < found.width:
             raise self._uneven()
-        columns = [pc.utf8_trim(column, " \t\N{NO-BREAK SPACE}") for column in table.columns]
+        columns = table.columns
+        if any(
+            data.find(space.encode(), len(skipped)) >= 0
+            for space in set(_SPACES) - {found.separator}
+        ):
+            columns = [pc.utf8_trim(column, _SPACES) for column in columns]
         are_filled = [pc.binary_length(column).cast("bool") for column in columns]
         if any(pc.any(flags).as_py() for flags in are_filled[found.width :]):
             raise self._uneven()
@@ -175,10 +183,11 @@ def _converted(cells: Any, are_whole: bool) -> Array | None:
     ):
         return None
     for kind in ("int64", "uint64", "float64")[0 if are_whole else 2 :]:
+        values, at = np.empty(len(cells), kind), 0
         try:
-            return np.concatenate(
-                [np.from_dlpack(part) for part in cells.cast(kind).chunks if len(part)]
-            )
+            for part in filter(len, cells.chunks):
+                values[at : (at := at + len(part))] = np.from_dlpack(part.cast(kind))
+            return values
         except pa.ArrowInvalid:
             continue
     return None

@@ -38,12 +38,18 @@ def _cells(values: Array, separator: bytes) -> Any:
     return cells.cast(pa.binary())
 
 
+def _scalar(text: bytes) -> Any:
+    """Made from a Python value, it would have Arrow import pandas."""
+    buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.binary(), 1, buffers)[0]
+
+
 def _joined(cells: Any, width: int, separator: bytes) -> Any:
     starts = pa.py_buffer(np.arange(0, len(cells) + 1, width, dtype=np.int32))
     rows = pa.Array.from_buffers(
         pa.list_(cells.type), len(cells) // width, [None, starts], children=[cells]
     )
-    return pc.binary_join(rows, separator)
+    return pc.binary_join(rows, _scalar(separator))
 
 
 def write(file: BinaryIO, arrays: dict[str, Array], separator: bytes = b",") -> None:
@@ -67,5 +73,5 @@ def write(file: BinaryIO, arrays: dict[str, Array], separator: bytes = b",") -> 
         texts = [
             _joined(_cells(part.ravel(), separator), part.shape[1], separator) for part in parts
         ]
-        lines = pc.binary_join_element_wise(*texts, separator)
+        lines = pc.binary_join_element_wise(*texts, _scalar(separator))
         file.write(_joined(lines, len(lines), b"\n")[0].as_py() + b"\n")

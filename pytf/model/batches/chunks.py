@@ -13,12 +13,17 @@ from pytf.base.checks import as_integer, as_text, is_empty
 from pytf.formats.signature import Field, tensors_of
 from pytf.model import feeding
 from pytf.model.backend import Backend
-from pytf.model.batches.independence import RowCheck, refuse_effects
+from pytf.model.batches.independence import (
+    LARGE_PROBE_ROWS,
+    LARGE_ROW_BYTES,
+    RowCheck,
+    refuse_effects,
+)
 from pytf.model.engines.base import Engine
 from pytf.model.feeding import Feed
 from pytf.model.rows import Rows, leading, no_rows
 
-_PROBE_ROWS, _PROBE_LARGE_ROWS, _LARGE_ROW_BYTES = 12, 3, 1 << 16
+_PROBE_ROWS = 12
 Reference = Callable[[list[Feed]], list[Any]]
 
 
@@ -41,7 +46,7 @@ def _probe(rows: Rows, check: RowCheck, reference: Reference) -> bool:
         )
     # Large rows may be the very reason for a small BatchSize.
     row_bytes = sum(getattr(value, "nbytes", 0) for value in values.values()) // rows.total
-    count = _PROBE_ROWS if row_bytes < _LARGE_ROW_BYTES else _PROBE_LARGE_ROWS
+    count = _PROBE_ROWS if row_bytes < LARGE_ROW_BYTES else LARGE_PROBE_ROWS
     takes_any_count = all(leading(rows.feeds[k].specs[0].shape) is None for k in values)
     proof = check.probe(sample(min(count, rows.total)), run_rows) if takes_any_count else None
     # None means that the model takes only certain numbers of rows.

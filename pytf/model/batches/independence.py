@@ -22,6 +22,9 @@ _ROUNDING, _ROUNDING_IN_16_BITS = 1e-3, 0.05
 # How much larger the changed rows are made. More is needed to stand out against random noise.
 _GROWTH, _GROWTH_IF_RANDOM = 100, 1e8
 
+# A probe takes only a few rows that are this large.
+LARGE_ROW_BYTES, LARGE_PROBE_ROWS = 1 << 16, 3
+
 # From a value for each input that has rows, to the result for each output
 Run = Callable[[list[Any]], list[Any]]
 
@@ -184,3 +187,17 @@ class RowCheck:
                     f"{self._purpose} needs a model that treats each row alone, but output "
                     f"'{field.key}' mixes the rows of a batch; run all the rows in one plain call"
                 )
+
+
+def has_large_independent_rows(backend: Backend, arrays: list[Array]) -> bool:
+    """Whether the sample's rows are large, and the model is shown to treat each alone."""
+    fields = (*backend.signature.inputs, *backend.signature.outputs)
+    if not arrays or any(field.parts or not field.shape or field.shape[0] for field in fields):
+        return False
+    if len(set(map(len, arrays))) > 1 or sum(a[1:2].nbytes for a in arrays) < LARGE_ROW_BYTES:
+        return False
+    check = RowCheck("optimize", backend, backend.signature.outputs)
+    try:
+        return bool(check.probe([a[:LARGE_PROBE_ROWS] for a in arrays], backend.reference.run))
+    except Error:
+        return False

@@ -4,9 +4,10 @@ One run gives one row or column of those for the whole batch. If the model treat
 alone, one run on many copies of the batch gives many.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from pytf.model.calculus.derivatives import Derivative, Run
 _MOST_ROWS, _MOST_VALUES = 2048, 1 << 18
 _PROBE_ROWS, _PROBE_COPIES = 4, 3
 _MOST_PROOFS = 100
+# An array's shape and type
+Form = tuple[tuple[int, ...], np.dtype[Any]]
 
 
 class _Leak(Exception):
@@ -50,11 +53,21 @@ def _width(array: Array) -> int:
     return math.prod(array.shape[1:])
 
 
-def _one_hot(like: Array, places: Array, idle: int) -> Array:
-    """Copies of `like`: `idle` of them zero, and then one with a 1 at each of the places."""
-    hot = np.zeros((idle + len(places), len(like), _width(like)), like.dtype)
-    hot[np.arange(idle, len(hot)), :, places] = 1
-    return hot.reshape(-1, *like.shape[1:])
+def _one_hots(forms: tuple[Form, ...], start: int, stop: int, idle: int) -> list[Array]:
+    """For each form: `idle` copies that are zero, and then one with a 1 for each choice."""
+    widths = [math.prod(shape[1:]) for shape, _ in forms]
+    arrays = []
+    for (shape, dtype), places in zip(
+        forms, np.unravel_index(range(start, stop), widths), strict=True
+    ):
+        hot = np.zeros((idle + stop - start, shape[0], math.prod(shape[1:])), dtype)
+        hot[np.arange(idle, len(hot)), :, places] = 1
+        arrays.append(hot.reshape(-1, *shape[1:]))
+    return arrays
+
+
+# A loop of small calls needs the same ones each time.
+_small_one_hots = functools.lru_cache(maxsize=4)(_one_hots)
 
 
 def _sweep(run: Run, batch: _Batch, axes: Sequence[Array], likes: Sequence[Array]) -> list[Array]:
@@ -62,8 +75,8 @@ def _sweep(run: Run, batch: _Batch, axes: Sequence[Array], likes: Sequence[Array
 
     Each comes as rows x choices x values.
     """
-    widths, rows = [_width(axis) for axis in axes], len(batch.y)
-    total = math.prod(widths)
+    forms, rows = tuple((axis.shape, axis.dtype) for axis in axes), len(batch.y)
+    total = math.prod(map(_width, axes))
     values = sum(array.size for array in (*batch.arrays, *batch.xs, batch.y))
     room = min(_MOST_ROWS // max(rows, 1), _MOST_VALUES // max(values, 1))
     # One copy gets no weight. It shows any mixing that these very values bring about.
@@ -72,9 +85,9 @@ def _sweep(run: Run, batch: _Batch, axes: Sequence[Array], likes: Sequence[Array
     gathered = [np.empty((rows, total, _width(like)), like.dtype) for like in likes]
     for start in range(0, total if rows else 0, count):
         caller.checkpoint()
-        places = np.unravel_index(np.arange(start, min(start + count, total)), widths)
-        hot = [_one_hot(axis, each, idle) for axis, each in zip(axes, places, strict=True)]
-        copies = idle + len(places[0])
+        stop = min(start + count, total)
+        hot = (_small_one_hots if idle else _one_hots)(forms, start, stop, idle)
+        copies = idle + stop - start
         for whole, result in zip(gathered, run([*batch.copied(copies), *hot]), strict=False):
             by_copy = result.reshape(copies, rows, whole.shape[2])
             if idle and (np.abs(by_copy[0]) > 0).any():

@@ -1,4 +1,4 @@
-"""The ops that XLA and ONNX Runtime may take, each with the element types that it may have.
+"""The ops that XLA, ONNX Runtime and LiteRT may take, each with the element types that it may have.
 
 Each pair agrees with TensorFlow on the edge values in tests/op_cases.py: as it is, or with the help
 that safeguards.py gives it. A graph with any other op stays with TensorFlow.
@@ -41,10 +41,23 @@ _XLA_ONLY = _table(
     (NUMBER, "Max Mean Min Prod Sum"),
     (REAL, "Erfc Expm1 Log Log1p Softplus Softsign"),
 )
-OPS = {"onnx": _BOTH, "xla": _BOTH | _XLA_ONLY}
+# LiteRT makes other numbers of NaN, so it gets only the usual ops of networks.
+_LITERT = _table(
+    ((*SINGLE, "int32"), "ConcatV2 Const ExpandDims Identity Pack Reshape Shape Squeeze"),
+    ((*SINGLE, "bool"), "IdentityN"),
+    ((*SINGLE, "int32"), "StopGradient StridedSlice Transpose Unpack Split Pad Add AddV2 Mul Sub"),
+    (
+        SINGLE,
+        "Abs Neg Square SquaredDifference Mean Sum Rsqrt RealDiv Relu Relu6 LeakyRelu Softmax",
+    ),
+    (SINGLE, "BatchMatMulV2 BiasAdd Einsum MatMul Sigmoid Tanh AvgPool MaxPool"),
+    (SINGLE, "Conv2D DepthwiseConv2dNative FusedBatchNorm FusedBatchNormV3"),
+)
+OPS = {"onnx": _BOTH, "xla": _BOTH | _XLA_ONLY, "litert": _LITERT}
 
 # ONNX Runtime adds and multiplies integers as doubles, which is exact for the sizes of arrays.
-ON_SIZES_ONLY = _table((WHOLE, "Max Min Prod Sum"))
+# LiteRT lacks the others only because of NaN and bad indices, which sizes do not have.
+ON_SIZES_ONLY = _table((WHOLE, "Max Min Prod Sum"), (NUMBER, "Cast GatherV2 Range Sqrt"))
 
 # The inputs of these ops that say where or how much. Where those depend on the model's input, an
 # engine may clamp a value that TensorFlow would refuse.

@@ -1,6 +1,7 @@
 """Choosing the fastest engine that agrees with TensorFlow."""
 
 import contextlib
+import functools
 import json
 import os
 import platform
@@ -18,9 +19,10 @@ from pytf.base.results import Text
 from pytf.base.tables import table
 from pytf.binding.tensors import Array
 from pytf.convert.cache import Entry
-from pytf.model.engines import onnx, tensorflow, xla
-from pytf.model.engines.base import Engine, SessionEngine
+from pytf.model.engines import litert, onnx, tensorflow, xla
+from pytf.model.engines.base import Engine, SessionEngine, Variants
 from pytf.model.engines.frozen_copy import FrozenCopy
+from pytf.model.engines.row_by_row import RowByRow
 from pytf.model.live_signature import LiveSignature
 
 ENGINES = {
@@ -28,6 +30,7 @@ ENGINES = {
     "frozen": tensorflow.frozen_variants,
     "xla": xla.variants,
     "onnx": onnx.variants,
+    "litert": litert.variants,
 }
 TOLERANCE = "1e-3 of each value plus 1e-5 of the largest"
 _TIMING_ROUNDS, _SECONDS_A_ROUND = 5, 0.04
@@ -157,14 +160,21 @@ def _check(engine: Engine, cases: list[Case]) -> None:
             raise FailedPreconditionError("its results differ from TensorFlow's")
 
 
-def _trial(copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
+def _variants(name: str, copy: FrozenCopy, by_rows: bool) -> Variants:
+    variants = ENGINES[name](copy)
+    if by_rows and "all threads" in variants:
+        variants["row by row"] = functools.partial(RowByRow, variants["all threads"])
+    return variants
+
+
+def _trial(copy: FrozenCopy, cases: list[Case], by_rows: bool) -> tuple[dict[str, Any], Engine]:
     """Try every engine. Returns the choice with its table of times, and the chosen engine."""
     arrays = cases[0][0]
     right: dict[tuple[str, str], Engine] = {}
     rejected = []
     for name in ENGINES:
         try:
-            for variant, make in ENGINES[name](copy).items():
+            for variant, make in _variants(name, copy, by_rows).items():
                 caller.checkpoint()
                 _check(engine := make(), cases)
                 right[name, variant] = engine
@@ -184,11 +194,13 @@ def _trial(copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str, Any], Engine]
     return {"engine": best[0], "variant": best[1], "table": table(rows + rejected)}, right[best]
 
 
-def _chosen(entry: Entry, copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str, Any], Engine]:
+def _chosen(
+    entry: Entry, copy: FrozenCopy, cases: list[Case], by_rows: bool
+) -> tuple[dict[str, Any], Engine]:
     fresh: list[Engine] = []
 
     def decide(folder: Path) -> None:
-        choice, engine = _trial(copy, cases)
+        choice, engine = _trial(copy, cases, by_rows)
         fresh.append(engine)
         (folder / "choice.json").write_text(json.dumps(choice))
 
@@ -197,18 +209,19 @@ def _chosen(entry: Entry, copy: FrozenCopy, cases: list[Case]) -> tuple[dict[str
         return choice, fresh[0]
     # The cached choice was made on another sample of this shape, so it must pass this one too.
     try:
-        _check(engine := ENGINES[choice["engine"]](copy)[choice["variant"]](), cases)
+        _check(engine := _variants(choice["engine"], copy, by_rows)[choice["variant"]](), cases)
     except Error:
-        return _trial(copy, cases)
+        return _trial(copy, cases, by_rows)
     return choice, engine
 
 
-def optimize(live: LiveSignature, arrays: list[Array]) -> tuple[Engine, Text]:
+def optimize(live: LiveSignature, arrays: list[Array], by_rows: bool) -> tuple[Engine, Text]:
+    """`by_rows` allows an engine to take the rows of a batch one at a time."""
     copy, cases = FrozenCopy(live), _cases(live, arrays)
     machine = [platform.node(), os.cpu_count(), copy.config.intra_op_parallelism_threads]
-    facts = json.dumps([[array.shape for array in arrays], machine])
-    entry = Entry("choice", [copy.key, facts], ["tf2onnx", "onnxruntime"])
-    choice, engine = _chosen(entry, copy, cases)
+    facts = json.dumps([[array.shape for array in arrays], machine, by_rows])
+    entry = Entry("choice", [copy.key, facts], ["tf2onnx", "onnxruntime", "ai-edge-litert"])
+    choice, engine = _chosen(entry, copy, cases, by_rows)
     if engine.name != "tensorflow":
         engine = GuardedEngine(engine, copy, arrays)
     sizes = ", ".join(str(len(x[0])) for x, _ in cases) if arrays and arrays[0].ndim else "1"

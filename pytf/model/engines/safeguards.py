@@ -1,4 +1,4 @@
-"""Making a frozen graph agree with TensorFlow in XLA or ONNX Runtime, for every input.
+"""Making a frozen graph agree with TensorFlow in another engine, for every input.
 
 An op that is not in op_lists.py is refused. One that differs is rewritten, if that is cheap.
 Otherwise the graph gets a check of that op's operand, and a call that fails it goes to TensorFlow.
@@ -228,7 +228,7 @@ def _safeguard(engine: str, body: _Body, node: Message) -> None:
         body.require(node, body.compare(x, "GreaterEqual", 0, dtype))
         body.require(node, body.compare(y, "Greater", 0, dtype))
         node.input[1] = body.compare(y, "Maximum", 1, dtype)
-    elif engine == "onnx" and node.op.endswith("Slice") and body.depends_on_input(node.input[0]):
+    elif engine != "xla" and node.op.endswith("Slice") and body.depends_on_input(node.input[0]):
         _check_slice(body, node)
     elif engine == "onnx" and node.op == "Sigmoid":
         # ONNX Runtime's Sigmoid loses all precision below 1e-7.
@@ -286,6 +286,11 @@ def safeguarded(frozen: Message, engine: str, inputs: Sequence[str]) -> Message:
     for node in [node for node in graph_def.node if engine == "xla" and node.name in names]:
         if _element_type(node).name in op_lists.REAL:
             _check_not_subnormal(body, node)
+    for node in list(graph_def.node) if engine == "litert" else ():
+        # A later op could make a number of the NaN that is the root of a negative one.
+        is_watched = node.op == "Rsqrt" or node.name.startswith(records.FLAT_OUTPUT)
+        if is_watched and _element_type(node) is dtypes.FLOAT:
+            _check_finite(body, node, f"{node.name}:0", dtypes.FLOAT)
     verdict = body.constant(True, _BOOL)
     for check in body.checks:
         verdict = body.add("LogicalAnd", verdict, check)

@@ -1,7 +1,6 @@
 """Reading the values that Octave's `save -binary` writes. Arrays are views of the buffer."""
 
 import math
-import re
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -43,13 +42,7 @@ _SPARSE = {
     b"sparse complex matrix": "complex ",
     b"sparse bool matrix": "bool ",
 }
-# A cell's item that is a char row or empty, up to and including its length
-_ROW_IN_CELL = re.compile(
-    rb"\x0e\0\0\0<cell-element>\0{5}\xff(?:\x06\0{3}|\x09\0{3}sq_)string\xfe\xff{3}"
-    rb"(?:\x01\0{3}|\0{4}(?=\0{4}))(....)",
-    re.DOTALL,
-)
-_FEW_ITEMS = 20
+_FEW_ITEMS = 100
 _int = struct.Struct("<i").unpack_from
 _matrix_size = struct.Struct("<iii").unpack_from
 # After a name: an empty doc string, the global flag, a marker, and the length of the type's name.
@@ -139,18 +132,33 @@ def _value(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[Any, int]:
 
 
 def _texts(data: Any, at: int, count: int) -> tuple[list[str], int] | None:
-    """A cellstr's items and its end, all at once; or None if it holds anything else.
+    """A cellstr's items and its end, all at once; or None if it holds anything else."""
+    octets = np.frombuffer(data, np.uint8, offset=at)
 
-    A string could hold what looks like an item's head, which the lengths would then show.
-    """
-    before, *parts = _ROW_IN_CELL.split(memoryview(data)[at:], count)
-    if before or len(parts) != 2 * count:
+    def found(kind: str, places: Any) -> Any:
+        """The value of this type that starts at each of the places."""
+        last = len(octets) - np.dtype(kind).itemsize
+        return np.ndarray(last + 1, kind, octets, 0, 1)[np.minimum(places, last)]
+
+    # Most cells start with something else, or would have large arrays searched for nothing.
+    if b"string" not in data[at : at + 40]:
         return None
-    lengths, texts = np.frombuffer(b"".join(parts[::2]), "<i4"), parts[1::2]
-    end, texts[-1] = len(data) - len(texts[-1]) + int(lengths[-1]), texts[-1][: lengths[-1]]
-    if list(map(len, texts)) != lengths.tolist():
+    names = np.flatnonzero(octets == CELL_ELEMENT[0])
+    names = names[found("S14", names) == CELL_ELEMENT][:count]
+    sizes = names + 24 + found("<i4", names + 20)
+    rows, lengths = found("<i4", sizes + 4), found("<i4", sizes + 8)
+    are_rows = (found("<i4", sizes) == -2) & (lengths >= 0) & ((rows == 1) | (rows + lengths == 0))
+    if len(names) < count or not (are_rows & (found("S6", sizes - 6) == b"string")).all():
         return None
-    return [text.decode("utf-8", "surrogateescape") for text in texts], end
+    # A string could hold what looks like an item's name. The items would then not follow on.
+    ends = sizes + 12 + lengths
+    if (names != np.r_[0, ends[:-1]] + 4).any() or ends[-1] > len(octets):
+        return None
+    # The last byte of each length is 0, and stays to part the strings.
+    runs = np.column_stack([sizes + 15 - names, lengths + 1]).ravel()
+    joined = octets[: ends[-1]][np.tile([False, True], count).repeat(runs)].tobytes()
+    texts = joined.decode("utf-8", "surrogateescape").split("\0")[1:]
+    return (texts, at + int(ends[-1])) if len(texts) == count and lengths.max() < 1 << 24 else None
 
 
 def _fields(data: Any, at: int, lookup: Lookup, depth: int) -> tuple[dict[str, Any], int]:

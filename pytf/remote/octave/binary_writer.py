@@ -15,7 +15,7 @@ from pytf.base.errors import ResourceExhaustedError
 from pytf.base.public import pascal_case
 from pytf.base.results import Record, Records, Unsigned
 from pytf.binding.reordering import copy_into
-from pytf.binding.tensors import Array, row_major
+from pytf.binding.tensors import Array, converted, row_major
 from pytf.remote.octave.binary_reader import CELL_ELEMENT, MAGIC, NUMERIC_CLASSES, scalar_kind
 
 _SMALL_BYTES = 1 << 14
@@ -59,7 +59,7 @@ def in_octave_class(array: Array) -> Array:
     if array.dtype.kind == "c":
         return array.astype(np.complex128)
     # Single holds half and bfloat16 exactly. Double comes nearest to a long double.
-    return array.astype(np.float32 if array.itemsize < 4 else np.float64)
+    return converted(array, np.dtype(np.float32 if array.itemsize < 4 else np.float64))
 
 
 class Writer:
