@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/has-dev
 
-.PHONY: demo test test-newest test-lowest test-install test-system lint bench soak docs examples pictures octave
+.PHONY: demo test test-newest test-lowest test-install test-system test-pipes test-windows lint bench soak docs examples pictures octave
 
 demo: $(VENV)/has-demo octave build/digits/model
 	$(BIN)/python examples/demo.py
@@ -31,6 +31,17 @@ test-lowest:
 	UV_CONSTRAINT=$(LOWEST)/versions.txt micromamba run --prefix $(LOWEST)/tools \
 	  make test VENV=build/lowest/venv ONLY="$(ONLY)"
 
+# The tests that use Octave, through the transport for Windows
+test-pipes: ONLY = -k "octave or faults or hosted or fuzz or sharing"
+test-pipes: $(READY) octave
+	PYTF_TRANSPORT=pipes $(BIN)/pytest --numprocesses 2 $(ONLY)
+
+# Python for Windows, under Wine. Needs root and micromamba. ONLY=tests runs all that can run there.
+test-windows: ONLY = $(patsubst %,tests/test_%.py,cli predict sharing tables user_files)
+test-windows: $(READY) octave
+	tools/windows-python -m pytest --numprocesses 2 $(ONLY) </dev/null
+	$(BIN)/pytest -m wine
+
 # Needs root, mount namespaces and Octave's parallel package.
 test-system: $(READY) octave
 	$(BIN)/pytest -m system $(ONLY)
@@ -43,6 +54,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --follow-imports silent $(addprefix pytf/base/system/,files.py named_pipes.py pipe_channel.py processes.py)
 	$(BIN)/lint-imports
 
 bench: $(READY) octave

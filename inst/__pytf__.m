@@ -86,13 +86,12 @@ function [value, varargout] = __pytf__ (name, handle, args)
     releases = 0;
 
     if (! strcmp (fopen (in), link.in_name))
-      error ("pytf:unavailable", ["%s: fclose closed the link's file; it ", ...
-             "will be open again for the next call"], name);
+      error ("pytf:unavailable", "%s: fclose has closed the link's file", name);
     endif
     ## Shortcut: waking from a read takes longer than a small call does, so
     ## Octave stays awake for as long as the last one took.  The lines around
     ## this loop already take about 200 of its steps.
-    if ((last_seconds = head(6)) < 100e-6)
+    if ((last_seconds = head(6)) < 300e-6)
       for step = 200:(last_seconds * link.steps_a_second)
       endfor
     endif

@@ -35,7 +35,7 @@ def _fetched_uv(scratch: Path) -> Path:
         pip = [sys.executable, "-m", "pip"]
     elif _has("ensurepip"):
         _run([sys.executable, "-m", "venv", scratch / "pip"], failure)
-        pip = [scratch / "pip" / "bin" / "pip"]
+        pip = [min(scratch.glob("pip/[bS]*/python*")), "-m", "pip"]
     else:
         # Only Debian and its kin leave out both. Unpacking their pip needs no privileges.
         _run(["apt-get", "download", "-qq", "python3-pip-whl"], failure, scratch)
@@ -47,10 +47,12 @@ def _fetched_uv(scratch: Path) -> Path:
     # uv is a program of its own, so the Python that its wheel asks for does not matter.
     pip = [sys.executable, scratch / "newer" / "pip"]
     _run([*pip, *options, scratch / "uv", "--ignore-requires-python", "uv"], failure)
-    return scratch / "uv" / "bin" / "uv"
+    return min(scratch.glob("uv/[bS]*/uv*"))
 
 
 def main() -> None:
+    # Octave may see only the standard output.
+    os.dup2(1, 2)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--python", help="default: any that pytf supports, downloaded if need be")

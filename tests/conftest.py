@@ -6,8 +6,9 @@ from collections import Counter
 
 import filelock
 import hypothesis
+import not_on_windows
 import pytest
-from support import OCTAVE, ROOT, convert_here, succeeded
+from support import IS_WINDOWS, OCTAVE, ROOT, convert_here, succeeded
 
 import pytf
 from pytf.cli.main import main
@@ -17,10 +18,17 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("quick")
 collect_ignore = [] if "PYTF_MODELS" in os.environ else ["test_corpus.py"]
+collect_ignore += list(not_on_windows.FILES) if IS_WINDOWS else []
 
 
 def pytest_report_header():
     return f"further models: {os.environ.get('PYTF_MODELS', 'none, as PYTF_MODELS is not set')}"
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [item for item in items if IS_WINDOWS and not_on_windows.reason_to_leave_out(item)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -27,6 +27,9 @@ from pytf.model.live_signature import LiveSignature
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OCTAVE = os.environ.get("OCTAVE_EXECUTABLE", "octave-cli")
+IS_WINDOWS = sys.platform == "win32"
+HAS_OCTAVE = not IS_WINDOWS
+USES_PIPES = os.environ.get("PYTF_TRANSPORT") == "pipes"
 IN_SUBPROCESS = runner.run
 X, Y = "serving_default_x", "StatefulPartitionedCall"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
-from support import arrays_in, octave, refused
+from support import HAS_OCTAVE, arrays_in, octave, refused
 
 import pytf
 
@@ -222,7 +222,8 @@ def test_models_as_they_are_sent(folder, tmp_path, quick_converters):
     if refusal:
         with refused(refusal):
             pytf.TFModel(folder)
-        octave(f'refused (@() TFModel (getenv ("MODEL")), "{refusal}")', MODEL=folder)
+        if HAS_OCTAVE:
+            octave(f'refused (@() TFModel (getenv ("MODEL")), "{refusal}")', MODEL=folder)
         return
     custom = ""
     if folder.name.startswith("lambda"):
@@ -239,4 +240,5 @@ def test_models_as_they_are_sent(folder, tmp_path, quick_converters):
       [results{:}] = TFModel (getenv ("MODEL"), "CustomObjects", getenv ("CUSTOM")).predict (x);
       assert (results, y, 1e-5);
     """
-    octave(code, tmp_path, MODEL=folder, CUSTOM=custom)
+    if HAS_OCTAVE:
+        octave(code, tmp_path, MODEL=folder, CUSTOM=custom)

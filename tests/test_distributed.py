@@ -2,13 +2,13 @@ import gc
 import os
 import pickle
 import shutil
-import signal
 import socket
 import sys
 import threading
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from support import eventually, octave, refused, started
 
@@ -130,6 +130,6 @@ def test_results_survive_the_loss_of_a_worker(cluster, load):
     x = np.column_stack([np.full(60, 40), np.arange(60) / 100]).astype("float32")
     model.predict(x[:2], cluster=cluster, batch_size=1)
     victim = next(iter(cluster.run(os.getpid).values()))
-    threading.Timer(0.3, os.kill, [victim, signal.SIGKILL]).start()
+    threading.Timer(0.3, psutil.Process(victim).kill).start()
     np.testing.assert_array_equal(model.predict(x, cluster=cluster, batch_size=1), x)
     assert victim not in cluster.run(os.getpid).values()

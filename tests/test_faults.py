@@ -10,7 +10,17 @@ import venv
 import pexpect
 import psutil
 import pytest
-from support import PROJECT, ROOT, eventually, has_ended, octave, octave_command, python, started
+from support import (
+    PROJECT,
+    ROOT,
+    USES_PIPES,
+    eventually,
+    has_ended,
+    octave,
+    octave_command,
+    python,
+    started,
+)
 
 CHECK = "assert (TFModel (__tf_test_model__ ()).predict ([1 2 3]), single ([3 7 13]));"
 
@@ -72,6 +82,8 @@ def test_ctrl_c_at_a_terminal(zoo, folders, work):
 
 @pytest.mark.parametrize(("death", "cause"), [("KILL", "killed"), ("ABRT", "signal 6.*Aborted")])
 def test_the_core_dies_during_a_call(zoo, folders, death, cause):
+    # Without waitpid, only the log can tell.
+    cause = {"KILL": "", "ABRT": "Aborted"}[death] if USES_PIPES else cause
     octave(
         f"""
       precious = 42; model = zoo ("slow");
@@ -97,6 +109,7 @@ def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
         held(2:end) = [];
         {CHECK}
         refused (@() held{{1}}.value (), "gone");
+        waitpid (first, WNOHANG);
         assert (core_pid () != first && kill (first, 0) != 0);
       end
     """,
@@ -106,6 +119,8 @@ def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
 
 
 def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp_path):
+    # Pipes cannot be opened again, so there the next use must say what has happened.
+    again = 'refused (@() model.predict (1:3), "fclose has closed"); model = TFModel (__tf_test_model__ ());'
     octave(
         f"""
       {CHECK} setenv ("FIRST", num2str (core_pid ()));
@@ -116,6 +131,7 @@ def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp
       fclose all;
       files = arrayfun (@(k) fopen (sprintf ("mine%d", k), "w+"), 1:8);
       clear spare
+      {again * USES_PIPES}
       assert (model.predict ([1 2 3]), single ([3 7 13]));
       pytf.reset ();
       assert (arrayfun (@fclose, files), zeros (1, 8));
@@ -361,3 +377,18 @@ def test_an_array_of_models_is_shown_truly():
       assert (lasterr (), "mine");
     """).stdout
     assert re.fullmatch(r"(?s) +1x2 array of TFModel\n.*engine tensorflow.*\(released\)\n", shown)
+
+
+def test_the_pipes_need_nothing_that_octave_lacks_on_windows(zoo, folders, tmp_path):
+    for name in ("mkfifo", "fcntl", "kill", "waitpid", "system", "unix", "dup2"):
+        (tmp_path / f"{name}.m").write_text(
+            f'function varargout = {name} (varargin) error ("no {name}"); end'
+        )
+    code = f"""
+      {CHECK} x = rand (1e5, 3); graph = TF_Graph ();
+      assert (zoo ("spectrum").predict (x), single (2 * x));
+      clear graph; pytf.reset (); {CHECK}
+      fclose all; {CHECK}
+      setenv ("PYTF_PYTHON", "nowhere"); pytf.reset (); refused (@() TF_Graph (), "not found");
+    """
+    assert "error" not in octave(code, tmp_path, PYTF_TRANSPORT="pipes", **folders).stderr

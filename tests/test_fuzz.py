@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from support import ROOT, X, Y, octave, refused
 
 import pytf
-from pytf.base.system.channel import Channel
+from pytf.base.system.fifo_channel import FifoChannel
 from pytf.remote.octave import binary_reader, protocol
 from pytf.remote.octave.binary_writer import Writer
 from pytf.remote.octave.server import Server
@@ -72,7 +72,7 @@ def test_limits_are_refused_before_memory_is_taken():
 
 
 def test_the_link_stays_in_step_whatever_a_frame_holds():
-    channel, chance = Channel(), random.Random(0)
+    channel, chance = FifoChannel(), random.Random(0)
     server = Server(channel, is_hosted=True)
     with open(channel.disk / "replies", "rb") as replies:
 

@@ -122,8 +122,6 @@ def test_a_running_model_can_be_extended_and_survives_a_bad_op(session):
         session.graph.op("InfeedEnqueue", [1.0])
     assert session.run(X, [[1, 2, 3]], session.graph.op("Sum", [Y, 1])) == 23
     assert session.run(X, [[1, 2, 3]], X).tolist() == [[1, 2, 3]]
-    with refused("use TFModel.gradient"):
-        session.graph.add_gradients(Y, X)
 
 
 def test_graph_defs_go_both_ways(graph, tf):

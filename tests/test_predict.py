@@ -1,16 +1,22 @@
 import io
 import itertools
+import re
+import sys
 import threading
 
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
-from support import X, Y, octave, refused
+from support import ROOT, X, Y, octave, refused, succeeded
 
 import pytf
+from pytf.arrays.formats import arranged
+from pytf.arrays.shapes import Shape, fit_batch, shown
 from pytf.base import caller
 
 
@@ -118,11 +124,62 @@ def test_sparse_inputs_and_outputs(load):
     assert load("sparse_tf1").predict(parts)["sums"] == 5
 
 
-def test_data_frames(load):
-    frame = pd.DataFrame({"extra": [0, 0], "name": ["Al", "Bo"], "age": [3, 4]})
-    result = load("people").predict(frame)
-    assert result["older"].tolist() == [4, 5] and result["greeting"].tolist() == [b"Al!", b"Bo!"]
-    assert load("spectrum").predict(pd.DataFrame([[1, 2, 3]])).tolist() == [[2, 4, 6]]
+@pytest.mark.parametrize("make", [pd.DataFrame, polars.DataFrame, pyarrow.table])
+def test_data_frames(load, make):
+    people, sample = load("people"), pytf.TFModel(pytf.sample_model())
+    for reach in (lambda model: model, lambda model: pytf.attach(pytf.share(model))):
+        result = reach(people).predict(make({"extra": [0, 0], "name": ["Al", "Bo"], "age": [3, 4]}))
+        assert result["older"].tolist() == [4, 5] and result["greeting"].tolist() == [
+            b"Al!",
+            b"Bo!",
+        ]
+        # One column cannot be an input of three values, though it has that input's name.
+        points = make({"x": [1.0, 0, 0], "y": [0.0, 1, 0], "z": [0.0, 0, 1]})
+        assert reach(sample).predict(points).tolist() == (np.diag([2, 3, 4]) + 1).tolist()
+    assert load("line.pb").predict(make({"id": ["a", "b"], "x": [1, 2]}))["y"].tolist() == [
+        [3],
+        [5],
+    ]
+
+
+@given(st.lists(st.sampled_from([None, 1, 2]), min_size=1, max_size=3), st.data())
+def test_each_format_that_an_error_offers_fits(inner, data):
+    declared = Shape([None, *inner])
+    array = np.zeros(data.draw(st.lists(st.integers(1, 2), min_size=1, max_size=len(inner))))
+    try:
+        fit_batch(array, declared, "x")
+    except pytf.Error as error:
+        offers = re.findall(r"'([BTSC]+)' for (\[.*?\])", str(error))
+        assert len(offers) > 1 or "could be" not in str(error)
+        for labels, shape in offers:
+            assert shown(fit_batch(arranged(array, labels, "x"), declared, "x").shape) == shape
+
+
+def test_a_type_checker_knows_what_comes_back(tmp_path):
+    code = "import pytf\nm = pytf.TFModel('m')\n" + "".join(
+        f"reveal_type({call})\n"
+        for call in (
+            "m([1])",
+            "m.predict({'x': 1})",
+            "m.jacobian(1)",
+            "pytf.octave()",
+            "pytf.attach('')",
+            "m.session.run()",
+        )
+    )
+    (tmp_path / "use.py").write_text(code)
+    words = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--follow-imports=silent",
+        "--follow-untyped-imports",
+        "use.py",
+    ]
+    found = re.findall(
+        'Revealed type is "(.*)"', succeeded(words, {"MYPYPATH": ROOT}, cwd=tmp_path).stdout
+    )
+    assert len(found) == 6 and "Any" not in found and found[1].startswith(("dict", "builtins.dict"))
 
 
 def test_examples(load):

@@ -1,7 +1,6 @@
 import gc
 import os
 import pickle
-import socket
 import stat
 import sys
 import weakref
@@ -11,9 +10,10 @@ import numpy as np
 import psutil
 import pytest
 import scipy.sparse
-from support import X, Y, eventually, octave, octave_command, refused, started
+from support import IS_WINDOWS, X, Y, eventually, octave, octave_command, refused, started
 
 import pytf
+from pytf.base.system import sockets
 
 
 @pytest.fixture
@@ -108,9 +108,9 @@ def test_clients_that_stall_or_die_disturb_nobody_and_hold_nothing(session):
     address = pytf.share(session)
     code = f"import pytf; held = pytf.attach({address!r}).make_callable(target='NoOp'); print(flush=True); input()"
     before = set(callables())
-    with socket.socket(socket.AF_UNIX) as stalled, started([sys.executable, "-c", code]) as client:
-        stalled.connect(address)
-        stalled.send(b"\0\0")
+    with sockets.connect(address) as stalled, started([sys.executable, "-c", code]) as client:
+        if not IS_WINDOWS:
+            os.write(stalled.fileno(), b"\0\0")
         client.stdout.readline()
         (held,) = (weakref.ref(new) for new in set(callables()) - before)
         client.kill()
@@ -118,7 +118,7 @@ def test_clients_that_stall_or_die_disturb_nobody_and_hold_nothing(session):
         proxy = pytf.attach(address)
         assert proxy.get_variable("scale").tolist() == [2, 3, 4]
     pytf.unshare(address)
-    assert not os.path.exists(os.path.dirname(address))
+    assert IS_WINDOWS or not os.path.exists(os.path.dirname(address))
     for call in (proxy.devices, lambda: pytf.attach(address)):
         with refused("owner has stopped"):
             call()

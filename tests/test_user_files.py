@@ -3,7 +3,6 @@
 import os
 import pickle
 import shutil
-import signal
 import sys
 import time
 from pathlib import Path
@@ -33,13 +32,14 @@ def project(zoo, tmp_path):
 
 def test_overwriting_replaces_only_the_models_own_files(project, load, monkeypatch):
     monkeypatch.chdir(project)
+    mode = project.stat().st_mode
     load("counter").save(".", overwrite=True)
     left = contents(project)
     assert [name for name in left if left[name] == b"mine"] and list(left.values()).count(
         b"mine"
     ) == 4
     assert not {"assets/words.txt", "fingerprint.pb"} & set(left)
-    assert project.stat().st_mode & 0o777 == 0o700
+    assert project.stat().st_mode == mode
     assert pytf.TFModel(".").predict(2) == 2
 
 
@@ -93,7 +93,7 @@ sys.addaudithook(lambda event, _: event == "os.rename" and not next(count) and o
 pytf.TFModel(pytf.sample_model()).save({str(project)!r}, overwrite=True)
 """
     before = contents(project)
-    assert finished([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+    assert finished([sys.executable, "-c", code]).returncode in (9, -9)
     assert list(project.glob(".pytf-*"))
     with refused("exists"):
         load("counter").save(project)

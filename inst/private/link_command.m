@@ -16,7 +16,7 @@ function [link, result] = link_command (link, command, argument, serial)
       endif
     case "host"
       stop_link (link);
-      link = link_from_greeting (argument, 0);
+      link = link_from_greeting (argument);
     case "calls made"
       result = serial;
     case "is hosted"

@@ -1,18 +1,25 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-## The link that a core's greeting describes.  CHILD is the process that this
-## Octave started, or 0 if the core is Octave's host.
+## The link that a core's greeting describes.  STARTED is what the transport gave
+## as it started that core, and is left out if the core is Octave's host.
 
-function link = link_from_greeting (fields, child)
+function link = link_from_greeting (fields, started)
 
-  link = protocol ();
-  [version, pid, link.disk, link.ram, link.ending] = fields{:};
+  if (nargin > 1)
+    link = started;
+  else
+    link = struct ("child", 0, "owner", getpid (), "in", -1, "out", -1, ...
+                   "in_name", "none", "out_name", "none", ...
+                   "is_piped", numel (fields) > 5, "host", {fields(6:end)});
+  endif
+  for [value, name] = protocol ()
+    link.(name) = value;
+  endfor
+  [version, pid, link.disk, link.ram, link.ending] = fields{1:5};
   link.pid = str2double (pid);
-  link.child = child;
-  link.owner = getpid ();
-  link.in = link.out = -1;
+  link.shared_file = [link.ram, "/reply"];
   link.steps_a_second = max (arrayfun (@(~) loop_speed (), 1:3));
-  link = operating_system ().with_file_names (link);
+  link = transport (link).connect (link);
   if (! strcmp (version, shim_version ()))
     stop_link (link);
     error ("pytf:failedPrecondition", ["pytf: the Octave package is ", ...

@@ -10,10 +10,10 @@ function place = locate_core ()
   sources = {fullfile(here, "core"), fileparts(here), ""};
   has_core = isfile (fullfile (sources(1:2), "pytf", "__init__.py"));
   place.source = sources{find ([has_core, true], 1)};
-  place.environment = fullfile (user_data_dir (), "pytf", "environment");
+  os = operating_system ();
+  place.environment = fullfile (os.data_folder, "pytf", "environment");
 
   tie = fullfile (here, "interpreter");
-  os = operating_system ();
   in_checkout = os.python_in (fullfile (place.source, ".venv"));
   if (! isempty (getenv ("PYTF_PYTHON")))
     choice = {tilde_expand(getenv ("PYTF_PYTHON")), "PYTF_PYTHON names it"};
@@ -24,7 +24,7 @@ function place = locate_core ()
   elseif (isfile (fullfile (place.environment, "complete")))
     choice = {os.python_in(place.environment), "pytf.setup made it"};
   else
-    choice = {"python3", "no other is set up"};
+    choice = {os.pythons{1}, "no other is set up"};
   endif
   [place.python, place.reason] = choice{:};
 

@@ -5,11 +5,12 @@
 
 function make_environment (place, python)
 
+  os = operating_system ();
   if (isempty (python))
     ## Any Python can run the script, which then looks for a suitable one.
-    runner = {file_in_path(getenv ("PATH"), {"python3", "python"})};
+    runner = {file_in_path(getenv ("PATH"), os.pythons)};
     if (isempty (runner{1}))
-      runner = {"uv", "run", "--no-project", "python"};
+      runner = {os.uv, "run", "--no-project", "python"};
     elseif (isempty (reason = python_mismatch (runner{1})))
       python = runner{1};
     else
@@ -30,7 +31,11 @@ function make_environment (place, python)
                     place.environment, ["--python=", python], "--reinstall", ...
                     "--extra=all", "--requirements", ...
                     fullfile(place.source, "pyproject.toml")}];
-  if (operating_system ().run (words) != 0)
+  started = floor (time ());
+  transport ().run (words);
+  ## The script's last step is to touch this file.
+  marker = stat (fullfile (place.environment, "complete"));
+  if (isempty (marker) || marker.mtime < started)
     error ("pytf:unavailable", ["pytf.setup: the environment could not be ", ...
            "made, for the reason above; to name a Python, run ", ...
            "pytf.setup (\"/path/to/python3\")"]);

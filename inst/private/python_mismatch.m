@@ -5,8 +5,7 @@
 function reason = python_mismatch (python)
 
   [oldest, newest] = deal ("3.11", "3.14");
-  os = operating_system ();
-  [~, said] = os.run ({python, "--version"});
+  said = transport ().run ({python, "--version"});
   found = regexp (said, '^Python (\d+\.\d+)', "tokens", "once", "lineanchors");
   reason = "";
   if (isempty (found))

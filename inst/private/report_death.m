@@ -5,12 +5,12 @@
 function report_death (link, name, is_out_of_step)
 
   cause = "";
+  log = log_tail ([link.disk, "/log"]);
   if (is_out_of_step)
     cause = " (the link was out of step)";
   elseif (link.child)
-    cause = operating_system ().end_core (link.child, link.pid);
+    cause = transport (link).end_core (link);
   endif
-  log = log_tail ([link.disk, "/log"]);
   __pytf__ ("stop", "command", true);
   error ("pytf:unavailable", ["%s: the core died%s; its objects are gone, ", ...
          "and the next load starts a new one%s"], name, cause, log);

@@ -4,18 +4,18 @@
 
 function send_command (link, kind, serial, handle)
 
-  os = operating_system ();
-  if (isempty (link) || link.owner != getpid ()
-      || ! os.is_running (link.child, link.pid))
+  if (isempty (link) || link.owner != getpid ())
+    return;
+  endif
+  way = transport (link);
+  if (! isempty (way.why_gone (link)))
     return;
   endif
   frame = typecast (uint64 ([serial, link.Request.(kind), handle, 0, 0]), "char");
   if (strcmp (fopen (link.out), link.out_name))
     fputs (link.out, frame);
   else
-    out = os.open_requests (link);
-    fputs (out, frame);
-    fclose (out);
+    way.send_unopened (link, frame);
   endif
 
 endfunction

@@ -7,13 +7,11 @@ function stop_link (link)
   if (isempty (link) || link.owner != getpid ())
     return;
   endif
-  for fid = fopen ("all").'
-    if (any (strcmp (fopen (fid), {link.in_name, link.out_name})))
-      fclose (fid);
-    endif
-  endfor
   if (link.child)
-    operating_system ().end_core (link.child, link.pid);
+    transport (link).end_core (link);
+  endif
+  close_files (link);
+  if (link.child && isfield (link, "disk"))
     confirm_recursive_rmdir (false, "local");
     [~] = rmdir (link.ram, "s");
     [~] = rmdir (link.disk, "s");

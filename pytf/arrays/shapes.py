@@ -1,5 +1,6 @@
 """Giving an array the rank of the tensor being fed. Values never move to fit."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,23 @@ def fit(array: Array, declared: Shape | None, what: str) -> Array:
     return array.reshape(shape)
 
 
+def _readings(size: Size, declared: Shape) -> Iterable[tuple[Size, str]]:
+    """Each shape that labels can make of this size, if it fits, with the shortest such labels."""
+    rank = len(declared)
+    usual = "BTC" if rank == 3 else f"B{'S' * (rank - 2)}C"
+    sizes, found = (*size, *[1] * rank)[:rank], dict[Size, str]()
+    # The batch axis may be anywhere, and the channels first or last among the others.
+    for others in (usual[1:], usual[-1] + usual[1:-1]):
+        for place in (rank - 1, *range(rank - 1)):
+            labels = f"{others[:place]}B{others[place:]}"
+            shape = tuple(
+                sizes[k] for k in sorted(range(rank), key=lambda k: usual.index(labels[k]))
+            )
+            if compatible(shape, declared):
+                found.setdefault(shape, labels.removesuffix("B"))
+    return found.items()
+
+
 def fit_batch(array: Array, declared: Shape | None, what: str) -> Array:
     """As `fit`, but one sample may come without its batch axis."""
     if declared is None or array.ndim >= len(declared) or declared[0] not in (None, 1):
@@ -106,9 +124,12 @@ def fit_batch(array: Array, declared: Shape | None, what: str) -> Array:
     if sample is None:
         return fit(array, declared, what)
     if batch not in (None, (1, *sample)):
+        ways = (
+            f"'{labels}' for {shown(size)}" for size, labels in _readings(array.shape, declared)
+        )
         raise InvalidArgumentError(
             f"{what} takes shape {shown(declared)}, and this array could be the batch "
             f"{shown(batch)} or the one sample {shown((1, *sample))}; label its axes with "
-            f"{option('Format')}, such as 'TC' for time and channel"
+            f"{option('Format')}: {' or '.join(ways)}"
         )
     return array.reshape(1, *sample)

@@ -34,10 +34,6 @@ def type_of(value: object, array: Array) -> DataType:
     return storage.dtype if storage else from_numpy(array.dtype)
 
 
-def is_frame(value: object) -> bool:
-    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
-
-
 def is_sparse(value: object) -> bool:
     # Nothing can be sparse before scipy.sparse has been imported, which is slow to do.
     sparse = sys.modules.get("scipy.sparse")

@@ -3,12 +3,12 @@
 import functools
 import importlib.util
 import re
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from pytf.base.errors import FailedPreconditionError
+from pytf.base.system.processes import command_line
 
 PACKAGE = Path(__file__).resolve().parents[1]
 _IN_WHEEL = PACKAGE / "octave_package"
@@ -58,8 +58,8 @@ def has_extra(extra: str) -> bool:
 
 def pip_command(action: str, *arguments: str) -> str:
     if importlib.util.find_spec("pip") or not shutil.which("uv"):
-        return shlex.join([sys.executable, "-m", "pip", action, *arguments])
-    return shlex.join(["uv", "pip", action, *arguments, "--python", sys.executable])
+        return command_line([sys.executable, "-m", "pip", action, *arguments])
+    return command_line(["uv", "pip", action, *arguments, "--python", sys.executable])
 
 
 def install_command(*requirements: str) -> str:

@@ -1,7 +1,10 @@
 """Plain values with a little more to them, such as a dict that Octave sees as a struct."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Class = TypeVar("Class", bound=type)
 
@@ -43,8 +46,8 @@ class Fetched(list[Any]):
 class Gradient(NamedTuple):
     """What `TFModel.gradient` returns. Octave sees a named tuple as several outputs."""
 
-    gradient: Any
-    output: Any
+    gradient: "NDArray[Any] | list[NDArray[Any]]"
+    output: "NDArray[Any]"
 
 
 @portable

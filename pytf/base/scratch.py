@@ -26,6 +26,8 @@ def _locked(folder: Path) -> Any:
 def _remove(folder: Path, lock: Any) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     lock.release()
+    # Windows deletes no file that is open.
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def is_scratch(path: Path) -> bool:

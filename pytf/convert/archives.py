@@ -83,7 +83,7 @@ def unpack(archive: Path, folder: Path) -> None:
         for name, contents in _members(archive):
             # Some programs for Windows write their own separator.
             parts = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
-            if ".." in parts:
+            if ".." in parts or any(Path(part).drive for part in parts):
                 raise InvalidArgumentError(f"its file {name[:80]!r} would land outside its folder")
             folder.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
             with contents, folder.joinpath(*parts).open("wb") as file:

@@ -61,7 +61,7 @@ def digest(parts: Iterable[Any]) -> str:
 
 def _fingerprints(folder: Path) -> dict[str, str]:
     files = (p for p in folder.rglob("*") if p.is_file() and p.name != _MANIFEST)
-    names = {str(path.relative_to(folder)): path for path in files}
+    names = {path.relative_to(folder).as_posix(): path for path in files}
     # These are most of an entry. TensorFlow checks a checkpoint's data itself as it reads it.
     return {
         name: str(p.stat().st_size)
@@ -117,7 +117,8 @@ class Entry:
                 _trim(limit)
         finally:
             # Without its file the lock may let two fill at once, which only wastes work.
-            Path(lock.lock_file).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                Path(lock.lock_file).unlink()
             lock.release()
         return self.folder
 
@@ -148,8 +149,9 @@ def _trim(limit: float) -> None:
     excess = sum(entry.bytes for entry in kept) - limit
     for entry in kept:
         if excess > 0 and entry.used < time.time() - _IN_USE_SECONDS:
-            _remove(cache_folder() / entry.name)
-            excess -= entry.bytes
+            with contextlib.suppress(PermissionError):  # On Windows, a file in it is open.
+                _remove(cache_folder() / entry.name)
+                excess -= entry.bytes
 
 
 def clear() -> None:

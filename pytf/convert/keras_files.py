@@ -195,7 +195,8 @@ def _convert(model: Path, weights: Path | None, name: str, folder: Path, **setti
             keras_weights.repair(file)
     runner.announce(f"converting '{name}'")
     paths = {
-        n: p and str(p.relative_to(folder)) for n, p in {"file": model, "weights": weights}.items()
+        n: p and p.relative_to(folder).as_posix()
+        for n, p in {"file": model, "weights": weights}.items()
     }
     given, errors = json.dumps(info.config).encode(), []
     for library in libraries:

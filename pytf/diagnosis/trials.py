@@ -35,7 +35,7 @@ def _check(part: str, folder: Path) -> None:
         case _:
             return
     if y != 2 * x:
-        raise InternalError(f"it gave {y.item()} in place of 6")
+        raise InternalError(f"it gave {np.asarray(y).item()} in place of 6")
 
 
 def _failure(purpose: str, problem: Exception, fix: str) -> str:

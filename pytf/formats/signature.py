@@ -1,6 +1,7 @@
 """A signature: a model's inputs and outputs, by key and in order."""
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -44,6 +45,12 @@ class Field(NamedTuple):
     @property
     def is_ragged(self) -> bool:
         return bool(self.parts) and not self.is_sparse
+
+    @property
+    def width(self) -> int | None:
+        """How many values each sample has, if its shape says."""
+        sizes = self.shape[1:] if self.shape else ()
+        return None if None in sizes else math.prod(filter(None, sizes))
 
     def row(self) -> tuple[str, ...]:
         form = "sparse" if self.is_sparse else "ragged" if self.parts else ""

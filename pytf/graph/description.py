@@ -1,5 +1,6 @@
 """TF_OperationDescription: an operation put together step by step."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pytf.base.checks import as_bytes, as_integer, as_list, as_text, wrong
@@ -10,7 +11,7 @@ from pytf.binding.protos import Message
 from pytf.graph import attrs
 from pytf.graph.function import install
 from pytf.graph.native import Endpoint, NativeGraph, Node
-from pytf.graph.operation import TF_Operation
+from pytf.graph.operation import Tensor, TF_Operation
 
 
 def with_index(name: str, index: object) -> str:
@@ -59,7 +60,7 @@ class TF_OperationDescription(Object[None]):
         self._check_open()
         self._device = attrs.as_device(device)
 
-    def add_input(self, operation: Any, index: int | None = None) -> None:
+    def add_input(self, operation: Tensor, index: int | None = None) -> None:
         """Add the next input: an operation or its name, and which of its outputs (default 0).
 
         >>> graph = pytf.TF_Graph()
@@ -71,7 +72,7 @@ class TF_OperationDescription(Object[None]):
         self._check_open()
         self._inputs.append(self._graph.endpoint(with_index(self._graph.name_of(operation), index)))
 
-    def add_input_list(self, operations: Any) -> None:
+    def add_input_list(self, operations: Sequence[Tensor]) -> None:
         """Add the next input, where the op takes a list of tensors.
 
         >>> graph = pytf.TF_Graph()
@@ -84,7 +85,7 @@ class TF_OperationDescription(Object[None]):
         self._check_open()
         self._inputs.append([self._graph.endpoint(item) for item in as_list(operations)])
 
-    def add_control_input(self, operation: Any) -> None:
+    def add_control_input(self, operation: Tensor) -> None:
         """Make another operation run before this one.
 
         >>> graph = pytf.TF_Graph()
@@ -96,7 +97,7 @@ class TF_OperationDescription(Object[None]):
         self._check_open()
         self._controls.append(self._graph.operation(operation))
 
-    def set_attr(self, name: str, value: Any) -> None:
+    def set_attr(self, name: str, value: object) -> None:
         """Set an attribute. The op's definition says what kind of value it takes.
 
         A type is a name such as "float32", "single" or "TF_FLOAT". A shape has None or -1 for a
@@ -115,7 +116,7 @@ class TF_OperationDescription(Object[None]):
         if "func" in kind:
             self._functions[name] = value
 
-    def set_attr_tensor_shape_proto(self, name: str, serialized: Any) -> None:
+    def set_attr_tensor_shape_proto(self, name: str, serialized: bytes | Sequence[bytes]) -> None:
         r"""Set a shape attribute from a serialized TensorShapeProto, or from a list of them.
 
         >>> description = pytf.TF_Graph().new_operation("Placeholder", "x")

@@ -13,7 +13,7 @@ from pytf.graph import attrs, builder, function, gradients
 from pytf.graph.description import TF_OperationDescription
 from pytf.graph.function import TF_Function
 from pytf.graph.native import Endpoint, NativeGraph, Node
-from pytf.graph.operation import TF_Operation
+from pytf.graph.operation import Tensor, Tensors, TF_Operation
 
 
 class TF_Graph(Object[NativeGraph]):
@@ -75,7 +75,7 @@ class TF_Graph(Object[NativeGraph]):
         """
         return [tf.OperationOpType(each).decode() for each in self._inner.operations().values()]
 
-    def has_operation(self, name: Any) -> bool:
+    def has_operation(self, name: Tensor) -> bool:
         """Whether an operation of this name exists.
 
         >>> pytf.TF_Graph().has_operation("x")
@@ -85,7 +85,7 @@ class TF_Graph(Object[NativeGraph]):
             return node.graph is self._inner
         return bool(self._inner.find(re.sub(r":\d+$", "", self._inner.name_of(name))))
 
-    def num_outputs(self, name: Any) -> int:
+    def num_outputs(self, name: Tensor) -> int:
         """The number of an operation's outputs.
 
         >>> graph = pytf.TF_Graph()
@@ -94,7 +94,7 @@ class TF_Graph(Object[NativeGraph]):
         """
         return tf.OperationNumOutputs(self._inner.operation(name))
 
-    def operation(self, name: Any) -> TF_Operation:
+    def operation(self, name: Tensor) -> TF_Operation:
         """The operation of this name.
 
         >>> graph = pytf.TF_Session.from_saved_model(pytf.sample_model()).graph
@@ -115,11 +115,11 @@ class TF_Graph(Object[NativeGraph]):
         self,
         op_type: str,
         /,
-        inputs: Any = (),
+        inputs: object = (),
         *,
         name: str | None = None,
         device: str = "",
-        **attributes: Any,
+        **attributes: object,
     ) -> TF_Operation:
         """Add an operation of any registered type.
 
@@ -139,7 +139,7 @@ class TF_Graph(Object[NativeGraph]):
         )
         return wrapped(TF_Operation, Node(self._inner, pointer))
 
-    def add_gradients(self, ys: Any, xs: Any) -> Any:
+    def add_gradients(self, ys: Tensors, xs: Tensors) -> str | list[str]:
         """Add operations for the gradient of the sum of `ys` with respect to each of `xs`.
 
         Returns the gradient's name for a single x, and a list of names for a list.
@@ -154,7 +154,7 @@ class TF_Graph(Object[NativeGraph]):
         names = gradients.add(self._inner, self._endpoints(ys, "ys"), self._endpoints(xs, "xs"))
         return names if isinstance(xs, list | tuple) else names[0]
 
-    def to_function(self, name: str, inputs: Any, outputs: Any) -> TF_Function:
+    def to_function(self, name: str, inputs: Tensors, outputs: Tensors) -> TF_Function:
         """The part of the graph from `inputs` to `outputs`, as a function for any graph or op.
 
         >>> graph = pytf.TF_Graph()

@@ -1,7 +1,7 @@
 """TF_Operation: a view of one node of a graph."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 from pytf.arrays import shapes
 from pytf.base.checks import as_text
@@ -62,7 +62,7 @@ class TF_Operation(Object[Node]):
         stored = self._node_def().attr
         return {name: attrs.decode(stored[name]) for name in sorted(stored)}
 
-    def get_attr(self, name: str) -> Any:
+    def get_attr(self, name: str) -> object:
         """One attribute's value, in a form that `TF_OperationDescription.set_attr` takes.
 
         >>> pytf.TF_Graph().op("Placeholder", dtype="int32", shape=[None, 2]).get_attr("shape")
@@ -88,3 +88,8 @@ class TF_Operation(Object[Node]):
         graph = self._inner.graph
         gives = (f"{e.dtype.name} {shapes.shown(graph.shape(e))}" for e in self._endpoints())
         return f"'{self.name}': {self.type} -> {', '.join(gives) or 'nothing'}"
+
+
+# A tensor's name, or an operation, which stands for its first output
+Tensor: TypeAlias = str | TF_Operation
+Tensors: TypeAlias = Tensor | Sequence[Tensor]

@@ -6,9 +6,11 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytf.arrays import formats, ragged, sparse
+import numpy as np
+
+from pytf.arrays import formats, frames, ragged, sparse
 from pytf.arrays.specs import ArraySpec
-from pytf.arrays.values import as_array, is_frame, is_sparse
+from pytf.arrays.values import as_array, is_sparse
 from pytf.base.checks import as_list, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError, listed
 from pytf.base.public import option
@@ -133,17 +135,21 @@ class Inputs:
     def is_by_key(self, given: Sequence[Any]) -> bool:
         if len(given) != 1:
             return False
-        if is_frame(given[0]):
-            # For a model with one input, a frame with no such column is simply a matrix.
-            return len(self.fields) != 1 or self.fields[0].key in given[0]
+        if (columns := frames.columns_of(given[0])) is not None:
+            if len(required := listed_ones(self.fields)) != 1:
+                return True
+            # Unless one of its columns can be the only input, a frame is simply a matrix.
+            column = columns.get(required[0].key)
+            holds_arrays = column is not None and ragged.is_rows(np.asarray(column))
+            return column is not None and (holds_arrays or required[0].width in (1, None))
         return isinstance(given[0], Mapping)
 
     def feeds(self, given: Sequence[Any], format: Any = None) -> list[Feed]:
         """The user's arguments in the order of the inputs, with labelled axes moved into place."""
         if self.is_by_key(given):
             named = given[0]
-            if is_frame(named):
-                named = {field.key: named[field.key] for field in self.fields if field.key in named}
+            if (columns := frames.columns_of(named)) is not None:
+                named = {f.key: np.asarray(columns[f.key]) for f in self.fields if f.key in columns}
             fields = self._fields_for(named.values())
             values = _by_key(fields, named)
         else:

@@ -1,10 +1,13 @@
 """TFModel: a model file of any kind, called by its signature."""
 
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
+from pytf.arrays.annotations import ForEach, MessageLike, Names, PathLike, Prediction, Value
 from pytf.arrays.values import PLAIN_ARRAYS
 from pytf.base.checks import as_flag, as_path, as_text, as_texts, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError
@@ -12,6 +15,7 @@ from pytf.base.public import Object, inner_of, option, options_start, wrapped
 from pytf.base.results import Fetched, Gradient, Record
 from pytf.base.scratch import Scratch
 from pytf.base.tables import table
+from pytf.binding.tensors import Array
 from pytf.convert.keras_origins import KerasOrigin
 from pytf.formats import live_objects, opening
 from pytf.formats.litert import LiteRtFile
@@ -29,6 +33,17 @@ from pytf.session.native import session_config
 from pytf.session.session import TF_Session
 
 _MOST_ROWS_SHOWN = 24
+# A list, for a list of inputs
+Derivatives = Array | list[Array]
+
+
+class _Calling(TypedDict, total=False):
+    """The options of `predict`."""
+
+    format: ForEach | None
+    batch_size: int | None
+    cluster: object
+    training: bool
 
 
 def _input_count(model: "TFModel", arguments: list[Any]) -> int:
@@ -94,21 +109,21 @@ class TFModel(Object[Backend]):
 
     def __init__(
         self,
-        path: Any,
+        path: PathLike | Callable[..., object],
         *,
-        tags: Any = None,
+        tags: Names | None = None,
         signature: str | None = None,
-        input_names: Any = (),
-        output_names: Any = (),
-        custom_objects: Any = None,
-        weights_file: Any = None,
+        input_names: Names = (),
+        output_names: Names = (),
+        custom_objects: PathLike | ModuleType | Sequence[PathLike | ModuleType] | None = None,
+        weights_file: PathLike | None = None,
         trusted: bool = False,
         precision: str | None = None,
         engine: str | None = None,
         max_batch_size: int | None = None,
         batch_timeout: float | None = None,
         threads: int | None = None,
-        config: Any = None,
+        config: MessageLike | None = None,
         target: str = "",
     ) -> None:
         inputs, outputs = as_texts(input_names, "InputNames"), as_texts(output_names, "OutputNames")
@@ -187,15 +202,23 @@ class TFModel(Object[Backend]):
         """The engine that `predict` uses, such as "tensorflow", "onnx" or "litert"."""
         return self._inner.engine.name
 
+    @overload
+    def predict(
+        self, inputs: Mapping[str, object], /, **options: Unpack[_Calling]
+    ) -> dict[str, Array]: ...
+
+    @overload
+    def predict(self, *inputs: Value, **options: Unpack[_Calling]) -> Prediction: ...
+
     @options_start(_inputs)
     def predict(
         self,
-        *inputs: Any,
-        format: Any = None,
+        *inputs: Value,
+        format: ForEach | None = None,
         batch_size: int | None = None,
-        cluster: Any = None,
+        cluster: object = None,
         training: bool = False,
-    ) -> Any:
+    ) -> Prediction:
         """Run the model. Inputs by position give an array, or a tuple if there are several
         outputs. A dict or data frame of inputs by key gives a dict by key.
 
@@ -215,7 +238,7 @@ class TFModel(Object[Backend]):
         if (
             spec
             and len(inputs) == 1
-            and format is batch_size is cluster is None
+            and format is cluster is batch_size is None
             and training is False
         ):
             (given,) = inputs
@@ -243,7 +266,9 @@ class TFModel(Object[Backend]):
     __call__ = predict
 
     @options_start(_inputs)
-    def optimize(self, *inputs: Any, format: Any = None, precision: str | None = None) -> str:
+    def optimize(
+        self, *inputs: Value, format: ForEach | None = None, precision: str | None = None
+    ) -> str:
         """Try each installed engine on these sample inputs, and keep the fastest that agrees with
         TensorFlow. Returns a short report. The conversions and the choice are cached.
 
@@ -273,11 +298,11 @@ class TFModel(Object[Backend]):
     @options_start(_inputs)
     def gradient(
         self,
-        *inputs: Any,
-        input: Any = None,
+        *inputs: Value,
+        input: Names | None = None,
         output: str | None = None,
-        weights: Any = None,
-        format: Any = None,
+        weights: Value | None = None,
+        format: ForEach | None = None,
         batch_size: int | None = None,
     ) -> Gradient:
         """The gradient of the summed output with respect to the input, shaped like that input,
@@ -297,13 +322,13 @@ class TFModel(Object[Backend]):
     @options_start(_inputs)
     def jacobian(
         self,
-        *inputs: Any,
-        input: Any = None,
+        *inputs: Value,
+        input: Names | None = None,
         output: str | None = None,
-        format: Any = None,
+        format: ForEach | None = None,
         batch_size: int | None = None,
         with_output: bool = False,
-    ) -> Any:
+    ) -> Derivatives | tuple[Derivatives, Array]:
         """Each sample's Jacobian, shaped batch x output dimensions x input dimensions.
 
         It is an error if the model mixes the samples of a batch. `with_output` makes the result a
@@ -321,13 +346,13 @@ class TFModel(Object[Backend]):
     @options_start(_inputs)
     def hessian(
         self,
-        *inputs: Any,
-        input: Any = None,
+        *inputs: Value,
+        input: Names | None = None,
         output: str | None = None,
-        format: Any = None,
+        format: ForEach | None = None,
         batch_size: int | None = None,
         with_output: bool = False,
-    ) -> Any:
+    ) -> Derivatives | tuple[Derivatives, Array]:
         """Each sample's second derivatives, shaped batch x output dimensions x input dimensions x
         input dimensions. The options are `jacobian`'s.
 
@@ -341,19 +366,19 @@ class TFModel(Object[Backend]):
     @options_start(_inputs_and_targets)
     def fit(
         self,
-        *inputs_then_targets: Any,
-        loss: Any = "mse",
+        *inputs_then_targets: Value,
+        loss: ForEach = "mse",
         optimizer: str = "adam",
         learning_rate: float | None = None,
         epochs: int = 1,
         batch_size: int | None = None,
-        layers: Any = (),
-        validation: Any = None,
+        layers: Names = (),
+        validation: float | Sequence[Value] | None = None,
         patience: int | None = None,
         shuffle: bool = True,
         seed: int | None = None,
-        sample_weights: Any = None,
-        format: Any = None,
+        sample_weights: Value | None = None,
+        format: ForEach | None = None,
     ) -> Record:
         """Train the live weights. Returns the `loss` and `validation_loss` of each epoch.
 
@@ -394,8 +419,11 @@ class TFModel(Object[Backend]):
 
     @options_start(lambda model, arguments: _input_count(model, arguments) + 1)
     def activations(
-        self, *inputs_then_names: Any, format: Any = None, batch_size: int | None = None
-    ) -> Any:
+        self,
+        *inputs_then_names: Value,
+        format: ForEach | None = None,
+        batch_size: int | None = None,
+    ) -> Array | list[Array]:
         """The values of inner layers: an array for a name, or a list for a list of names.
 
         The names come after the inputs. An op within a layer is named as in "dense/BiasAdd", and
@@ -410,7 +438,7 @@ class TFModel(Object[Backend]):
         results = self._calculus.activations(feeds, wanted, batch_size)
         return results[0] if isinstance(names, str) and results else Fetched(results)
 
-    def save(self, dirname: Any, *, overwrite: bool = False) -> None:
+    def save(self, dirname: PathLike, *, overwrite: bool = False) -> None:
         """Write a SavedModel with the current weights and the assets. The folder appears whole or
         not at all. With `overwrite`, it replaces the files of another SavedModel, and no others.
         A name that ends in ".keras" gives a Keras file, for a model that came from Keras.

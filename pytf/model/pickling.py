@@ -13,7 +13,7 @@ def packed(backend: Backend) -> tuple[dict[str, bytes], str, dict[str, Any]]:
     with Scratch() as folder:
         path, options = backend.write_copy(folder)
         files = (file for file in folder.rglob("*") if file.is_file())
-        contents = {str(file.relative_to(folder)): file.read_bytes() for file in files}
+        contents = {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
         return contents, str(path.relative_to(folder)), options
 
 

@@ -1,9 +1,10 @@
 """TF_Callable: a run that is set up once and called many times."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytf.arrays import shapes
+from pytf.arrays.annotations import Value
 from pytf.arrays.octave import Cell
 from pytf.arrays.specs import ArraySpec
 from pytf.base.checks import as_flag, as_list, is_empty, wrong
@@ -142,7 +143,7 @@ class TF_Callable(Object[None]):
         self._prepared = PreparedRun(graph, list(map(renamed, feeds)), fetches, targets)
         _check_fed(graph, self._prepared)
 
-    def __call__(self, *values: Any) -> Any:
+    def __call__(self, *values: Value) -> Array | TF_Tensor | Sequence[Array | TF_Tensor]:
         session = inner_of(self._session)
         if self._on_devices:
             results = self._call_on_devices(session, values)
@@ -150,7 +151,7 @@ class TF_Callable(Object[None]):
             results = session.run(self._prepared, self._asked.fit(values), self._options)
         return results[0] if self._single else Fetched(results)
 
-    def call(self, *values: Any) -> Any:
+    def call(self, *values: Value) -> Array | TF_Tensor | Sequence[Array | TF_Tensor]:
         """The same as calling the object.
 
         >>> graph = pytf.TF_Graph()

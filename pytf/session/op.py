@@ -3,11 +3,13 @@
 import functools
 import operator
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 import blake3
 import numpy as np
 
+from pytf.arrays.annotations import Value
 from pytf.arrays.casting import cast
 from pytf.arrays.octave import natural
 from pytf.arrays.values import Storage, as_array
@@ -18,6 +20,7 @@ from pytf.base.results import Fetched
 from pytf.binding import dtypes, eager, graphdefs, protos, tensors
 from pytf.binding.capi import tfe
 from pytf.binding.dtypes import DataType
+from pytf.binding.tensors import Array
 from pytf.graph import attrs, builder, function, inference, opdefs
 from pytf.graph.inference import GivenType
 from pytf.session import op_help
@@ -70,7 +73,7 @@ class TF_Op(Object[None]):
     array([[11.]])
     """
 
-    def __init__(self, op_type: str, /, *, device: str = "", **attributes: Any) -> None:
+    def __init__(self, op_type: str, /, *, device: str = "", **attributes: object) -> None:
         self._spec = spec = opdefs.registered(as_text(op_type, "the op type"))
         self._device = attrs.as_device(device)
         self._given = builder.given_attrs(spec, attributes)
@@ -109,7 +112,7 @@ class TF_Op(Object[None]):
             and any(output.type == dtypes.RESOURCE.code for output in outputs)
         )
 
-    def __call__(self, *inputs: Any) -> Any:
+    def __call__(self, *inputs: Value) -> Array | TF_Tensor | Sequence[Array | TF_Tensor]:
         groups = [list(map(_operand, group)) for group in inference.grouped(self._spec, inputs)]
         given_types = tuple([tuple(map(_GIVEN_TYPE, group)) for group in groups])
         kernel, types = self._kernels.get(given_types) or self._kernel(given_types)
@@ -139,7 +142,7 @@ class TF_Op(Object[None]):
         results = [_result(handle, keep) for handle in outputs]
         return results[0] if self._single else Fetched(results)
 
-    def call(self, *inputs: Any) -> Any:
+    def call(self, *inputs: Value) -> Array | TF_Tensor | Sequence[Array | TF_Tensor]:
         """The same as calling the object.
 
         >>> pytf.TF_Op("ConcatV2").call([[1, 2], [3]], 0)

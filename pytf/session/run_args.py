@@ -5,6 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from numpy.typing import DTypeLike
+
+from pytf.arrays.annotations import MessageLike, Value
 from pytf.arrays.values import as_array
 from pytf.base.checks import as_flag, as_integer, as_text
 from pytf.base.errors import FailedPreconditionError, InvalidArgumentError
@@ -15,7 +18,7 @@ from pytf.binding import dtypes, protos
 from pytf.binding.messages import message_from
 from pytf.binding.tensors import Array
 from pytf.graph.description import with_index
-from pytf.graph.operation import TF_Operation
+from pytf.graph.operation import Tensor, TF_Operation
 
 # Starting from the clock keeps a token from a core that has ended from matching a new one.
 _tokens = itertools.count(time.time_ns() // 1000)
@@ -73,7 +76,7 @@ class TF_SessionRunArgs(Object[RunArguments]):
         name = getattr(operation, "name", operation)
         return with_index(as_text(name, "the operation"), index)
 
-    def add_feed(self, operation: Any, index: int, value: Any) -> None:
+    def add_feed(self, operation: Tensor, index: int, value: Value) -> None:
         """Feed a copy of `value` to an operation's output.
 
         >>> args = pytf.TF_SessionRunArgs()
@@ -84,7 +87,7 @@ class TF_SessionRunArgs(Object[RunArguments]):
         array = as_array(value, "the value").copy("K")
         self._inner.feeds[self._tensor_name(operation, 0 if index is None else index)] = array
 
-    def request_fetch(self, operation: Any, index: int | None = None) -> int:
+    def request_fetch(self, operation: Tensor, index: int | None = None) -> int:
         """Ask for an operation's output. Returns the token for `fetch`.
 
         >>> args = pytf.TF_SessionRunArgs()
@@ -96,7 +99,7 @@ class TF_SessionRunArgs(Object[RunArguments]):
         self._inner.fetches[token] = name
         return token
 
-    def add_target(self, operation: Any) -> None:
+    def add_target(self, operation: Tensor) -> None:
         """Run an operation for its effect.
 
         >>> args = pytf.TF_SessionRunArgs()
@@ -112,7 +115,7 @@ class TF_SessionRunArgs(Object[RunArguments]):
             raise InvalidArgumentError("the token is not from this object's requestFetch")
         return number
 
-    def fetch(self, token: int, data_type: Any = None) -> Array:
+    def fetch(self, token: int, data_type: DTypeLike | None = None) -> Array:
         """Take a result, once for each run. With `data_type`, it must be of that type.
 
         >>> graph, args = pytf.TF_Graph(), pytf.TF_SessionRunArgs()
@@ -149,7 +152,7 @@ class TF_SessionRunArgs(Object[RunArguments]):
         return self._inner.run_options
 
     @run_options.setter
-    def run_options(self, value: Any) -> None:
+    def run_options(self, value: MessageLike) -> None:
         message = message_from("RunOptions", value, "RunOptions")
         self._inner.run_options = message.SerializeToString()
 
@@ -159,7 +162,7 @@ class TF_SessionRunArgs(Object[RunArguments]):
         return self._inner.request_metadata
 
     @request_metadata.setter
-    def request_metadata(self, value: Any) -> None:
+    def request_metadata(self, value: bool) -> None:
         self._inner.request_metadata = as_flag(value, "RequestMetadata")
 
     @property

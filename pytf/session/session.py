@@ -1,8 +1,10 @@
 """TF_Session: running a graph."""
 
 import functools
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from pytf.arrays.annotations import ForEach, MessageLike, Names, PathLike, Value
 from pytf.arrays.octave import Cell
 from pytf.base.checks import as_flag, as_list, as_path, as_seconds, is_empty, wrong
 from pytf.base.errors import InvalidArgumentError
@@ -13,6 +15,7 @@ from pytf.binding import dtypes
 from pytf.binding.tensors import Array
 from pytf.graph.graph import TF_Graph
 from pytf.graph.native import NativeGraph
+from pytf.graph.operation import Tensor, Tensors
 from pytf.session.callable import TF_Callable, callable_options
 from pytf.session.device_tensors import DeviceStores
 from pytf.session.native import NativeSession, run_options, session_config
@@ -43,7 +46,12 @@ class TF_Session(Object[NativeSession]):
     _graph: TF_Graph | None = None
 
     def __init__(
-        self, graph: TF_Graph, *, threads: int | None = None, config: Any = None, target: str = ""
+        self,
+        graph: TF_Graph,
+        *,
+        threads: int | None = None,
+        config: MessageLike | None = None,
+        target: str = "",
     ) -> None:
         if (native := held_by(graph, NativeGraph)) is None:
             if isinstance(graph, TF_Graph):
@@ -63,11 +71,11 @@ class TF_Session(Object[NativeSession]):
     @classmethod
     def from_saved_model(
         cls,
-        dirname: Any,
-        tags: Any = None,
+        dirname: PathLike,
+        tags: Names | None = None,
         *,
         threads: int | None = None,
-        config: Any = None,
+        config: MessageLike | None = None,
         target: str = "",
     ) -> Self:
         """A session on a SavedModel. `tags` is a string or a list, and defaults to "serve".
@@ -94,13 +102,13 @@ class TF_Session(Object[NativeSession]):
     @options_start(_run_arguments)
     def run(
         self,
-        inputs: Any = (),
-        values: Any = (),
-        outputs: Any = (),
+        inputs: Tensors | TF_SessionRunArgs = (),
+        values: Value = (),
+        outputs: Tensors = (),
         *,
-        targets: Any = (),
+        targets: Tensors = (),
         timeout: float | None = None,
-    ) -> Any:
+    ) -> Array | list[Array] | None:
         """Feed `values` to `inputs`, and return `outputs`: an array for a name, a list for a list.
 
         A tensor is named "name", "name:index" or by its TF_Operation. `targets` are operations to
@@ -120,7 +128,8 @@ class TF_Session(Object[NativeSession]):
         if arguments := held_by(inputs, RunArguments):
             if not all(map(is_empty, (values, outputs, targets, timeout))):
                 raise InvalidArgumentError("a TF_SessionRunArgs must be the only argument")
-            return arguments.run_with(session.run_traced)
+            arguments.run_with(session.run_traced)
+            return None
         prepared = session.prepare(inputs, outputs, targets)
         options = None if is_empty(timeout) else run_options(False, as_seconds(timeout, "Timeout"))
         results = session.run(prepared, prepared.fit(_one_each(values, inputs, prepared)), options)
@@ -136,15 +145,15 @@ class TF_Session(Object[NativeSession]):
 
     def make_callable(
         self,
-        options: Any = None,
+        options: bytes | None = None,
         *,
-        feed: Any = (),
-        fetch: Any = (),
-        target: Any = (),
-        run_options: Any = None,
-        tensor_connection: Any = (),
-        feed_devices: Any = (),
-        fetch_devices: Any = (),
+        feed: Tensors = (),
+        fetch: Tensors = (),
+        target: Tensors = (),
+        run_options: MessageLike | None = None,
+        tensor_connection: Sequence[Tensor | Sequence[Tensor]] = (),
+        feed_devices: ForEach = (),
+        fetch_devices: ForEach = (),
         fetch_skip_sync: bool | None = None,
     ) -> TF_Callable:
         """Check a run once, and return it as a `TF_Callable`.
@@ -183,7 +192,7 @@ class TF_Session(Object[NativeSession]):
         rows = ((name, spec.dtype.tf_name, spec.shape) for name, spec in found)
         return Records(("name", "data_type", "shape"), rows)
 
-    def get_variable(self, name: Any) -> Array:
+    def get_variable(self, name: Tensor) -> Array:
         """A copy of a variable's current value.
 
         >>> pytf.TF_Session.from_saved_model(pytf.sample_model()).get_variable("scale")
@@ -191,7 +200,7 @@ class TF_Session(Object[NativeSession]):
         """
         return self._variables.read([name])[0]
 
-    def set_variable(self, name: Any, value: Any) -> None:
+    def set_variable(self, name: Tensor, value: Value) -> None:
         """Give a variable a new value, by the array rules. The model's files are not changed.
 
         >>> model = pytf.TFModel(pytf.sample_model())
@@ -201,7 +210,14 @@ class TF_Session(Object[NativeSession]):
         """
         self._variables.write([name], [value])
 
-    def save(self, dirname: Any, inputs: Any, outputs: Any, *, overwrite: bool = False) -> None:
+    def save(
+        self,
+        dirname: PathLike,
+        inputs: Tensors | Mapping[str, Tensor],
+        outputs: Tensors | Mapping[str, Tensor],
+        *,
+        overwrite: bool = False,
+    ) -> None:
         """Write the part of the graph that `outputs` need as a SavedModel, with its variables.
 
         `inputs` and `outputs` name tensors: one, a list, or a dict by the keys that the model is to

@@ -1,11 +1,14 @@
 """TF_Tensor: a value that stays in the core."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pytf.arrays import shapes
+from pytf.arrays.annotations import Value
 from pytf.arrays.octave import natural, octave_size
 from pytf.arrays.shapes import Shape
 from pytf.arrays.specs import ArraySpec
@@ -54,7 +57,9 @@ class TF_Tensor(Object[Storage]):
     TF_Tensor float32 [3,1]
     """
 
-    def __init__(self, data: Any, *, data_type: Any = None, shape: Any = None) -> None:
+    def __init__(
+        self, data: Value, *, data_type: DTypeLike | None = None, shape: Sequence[int] | None = None
+    ) -> None:
         array = as_array(data, "the data")
         own_type = type_of(data, array)
         dtype = own_type if data_type is None else dtypes.from_user(data_type, "DataType")

@@ -1,7 +1,10 @@
 """Forking, and the life and end of processes."""
 
+import contextlib
 import faulthandler
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,7 +18,8 @@ _POLL_SECONDS = 0.1
 
 def after_fork(function: Callable[[], None]) -> Callable[[], None]:
     """Have each forked child call this first. A child has none of its parent's threads."""
-    os.register_at_fork(after_in_child=function)
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=function)
     return function
 
 
@@ -29,16 +33,17 @@ def not_in_forks(function: Callable[..., object]) -> Callable[..., object]:
     return guarded
 
 
-def is_running(process: int) -> bool:
-    try:
-        os.kill(process, 0)
-    except OSError:
-        return False
-    return True
+def command_line(words: list[str]) -> str:
+    """For a user to paste into this system's shell."""
+    if sys.platform == "win32":
+        return " ".join(f'"{word}"' if re.search(r"[\s<>&|^,;]", word) else word for word in words)
+    return shlex.join(words)
 
 
 def cause_of_end(status: int) -> str:
     """For the `returncode` of a child that has failed."""
+    if sys.platform == "win32":
+        return f"status {status:#x}"
     if status == -signal.SIGKILL:
         return "it was killed, perhaps for lack of memory"
     return f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"status {status}"
@@ -46,18 +51,29 @@ def cause_of_end(status: int) -> str:
 
 def wait_for_end(process: int) -> None:
     """Return when that process has ended."""
-    # A parent that has ended still counts as running until its own parent asks for its status.
-    parent = os.getppid()
-    while is_running(process) and (process != parent or os.getppid() == parent):
-        time.sleep(_POLL_SECONDS)
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            import _winapi
+
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, process)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+            return _winapi.CloseHandle(handle)
+        # A parent that has ended still counts as running until its own parent asks for its status.
+        parent = os.getppid()
+        while process != parent or os.getppid() == parent:
+            os.kill(process, 0)
+            time.sleep(_POLL_SECONDS)
 
 
 def detach() -> None:
     """Make a child of Octave independent of Octave's files, signals and terminal."""
-    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "win32":
+        return
+    # The limit on their number may be infinite, or take seconds to count to.
+    os.closerange(3, max(map(int, os.listdir("/dev/fd"))) + 1)
     # In a session of its own, it is out of reach of Ctrl-C, and can end with its converters.
     os.setsid()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda *_: sys.exit())
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
@@ -73,20 +89,40 @@ def log_to(file: Path) -> None:
 
 def end_with_children() -> None:
     """End a process that has called `detach`, and all that it started."""
+    if sys.platform == "win32":
+        os._exit(0)  # Converters end with their input.
     os.killpg(0, signal.SIGKILL)
 
 
-class FolderRemover:
-    """Removes folders when this process ends, however it ends, unless it is dismissed first."""
+_REMOVING = """
+import os, shutil, sys, time
+if not sys.stdin.read():
+    if os.path.exists(sys.argv[1]):
+        os.remove(sys.argv[1])
+        time.sleep(1)
+    for folder in sys.argv[2:]:
+        shutil.rmtree(folder, ignore_errors=True)
+"""
 
-    def __init__(self, folders: list[str]) -> None:
+
+class FolderRemover:
+    """Removes folders when this process ends, however it ends, unless it is dismissed first.
+
+    The file `first` goes a second before the rest.
+    """
+
+    def __init__(self, folders: list[str], first: str = "") -> None:
+        paths = [path and os.path.abspath(path) for path in (first, *folders)]
+        apart: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            apart = {"creationflags": subprocess.CREATE_NO_WINDOW}
         self._process = subprocess.Popen(
-            ["sh", "-c", 'read _ || rm -rf -- "$@"', "pytf-remover", *folders],
+            [sys.executable, "-I", "-S", "-c", _REMOVING, *paths],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            start_new_session=True,
+            **apart,
         )
 
     def dismiss(self) -> None:

@@ -1,7 +1,6 @@
 """Matching a table's columns to a model's inputs."""
 
 import csv
-import math
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -42,22 +41,16 @@ def _position(names: list[str], width: int, wanted: str) -> int:
     return found[0] if found else int(wanted) - 1
 
 
-def _width(field: Field) -> int | None:
-    """How many columns an input takes, if its shape says."""
-    sizes = field.shape[1:] if field.shape else ()
-    return None if None in sizes else math.prod(filter(None, sizes))
-
-
 def _matched(
     found: layout.Layout, fields: list[Field], chosen: list[int], is_chosen: bool
 ) -> dict[str, list[int]]:
     """The positions of the columns for each input."""
     names = [name.casefold() for name in found.names]
-    named = [field for field in fields if field.key.casefold() in names and _width(field) == 1]
+    named = [field for field in fields if field.key.casefold() in names and field.width == 1]
     by_name = {f.key: [_position(found.names, found.width, f.key)] for f in named}
     if by_name and not (is_chosen and sorted(chosen) != sorted(k for (k,) in by_name.values())):
         return by_name
-    widths = [_width(field) or 0 for field in fields if field.default is None]
+    widths = [field.width or 0 for field in fields if field.default is None]
     if is_chosen and len(widths) > 1 and all(widths) and sum(widths) == len(chosen):
         rest = iter(chosen)
         keys = (field.key for field in fields if field.default is None)

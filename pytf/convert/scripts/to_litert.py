@@ -1,5 +1,7 @@
 """A frozen graph as a .tflite model, whose inputs and outputs are keyed by their positions."""
 
+from pytf.binding import graphdefs
+from pytf.convert import records
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,9 @@ from pytf.base.errors import UnimplementedError
 
 def convert(folder: Path, inputs: list[str], outputs: list[str]) -> None:
     graph_def = tf.compat.v1.GraphDef.FromString((folder / "given").read_bytes())
+    for node in graph_def.node:
+        # TensorFlow would fail to save such a gradient, and then leave the signature out.
+        graphdefs.drop_attrs(node, records.CUSTOM_GRADIENT)
     fed = {f"{node.name}:0": node.attr for node in graph_def.node}
     specs = [
         tf.TensorSpec(fed[name]["shape"].shape, fed[name]["dtype"].type, f"x{position}")

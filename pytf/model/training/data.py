@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pytf.arrays import formats, shapes
+from pytf.arrays import formats, frames, shapes
 from pytf.arrays.casting import cast
 from pytf.arrays.octave import Cell
 from pytf.arrays.specs import ArraySpec
-from pytf.arrays.values import as_array, is_frame
+from pytf.arrays.values import as_array
 from pytf.base.errors import InvalidArgumentError, listed
 from pytf.base.tables import counted
 from pytf.binding import dtypes
@@ -28,8 +28,8 @@ def _unpacked(value: Any, count: int) -> Sequence[Any]:
 
 def _targets(outputs: list[Field], given: Sequence[Any]) -> dict[str, Any]:
     first = given[0] if len(given) == 1 else None
-    if is_frame(first) and len(outputs) > 1:
-        first = {field.key: first[field.key] for field in outputs if field.key in first}  # type: ignore[index,operator]
+    if len(outputs) > 1 and (columns := frames.columns_of(first)):
+        first = {field.key: columns[field.key] for field in outputs if field.key in columns}
     if isinstance(first, Mapping) and first:
         return {outputs[position_of(outputs, key, "output")].key: y for key, y in first.items()}
     values = _unpacked(first, len(outputs)) if len(given) == 1 else given

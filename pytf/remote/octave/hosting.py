@@ -6,10 +6,11 @@ oct2py carries a numbered slot in place of each. inst/hosted/__pytf_relay__.m is
 
 import functools
 import inspect
+import os
 import sys
 import threading
 import weakref
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,11 +18,13 @@ from pytf.base import installation
 from pytf.base.checks import wrong
 from pytf.base.errors import InvalidArgumentError, UnavailableError, not_found
 from pytf.base.public import labelled
-from pytf.base.system import memory, processes
-from pytf.base.system.channel import Channel
+from pytf.base.system import links, memory, processes
 from pytf.binding.library import silenced
 from pytf.remote.octave.hosted_values import for_link, holds_object, is_number_list, mapped
 from pytf.remote.octave.server import Server
+
+if TYPE_CHECKING:
+    from oct2py import Oct2Py
 
 _SLOT = "pytf_slot__"
 # If Python is killed, Octave would leave a file of its variables in the current folder.
@@ -38,9 +41,12 @@ class _Link:
     """The core's end for one run of a hosted Octave. It closes when that Octave ends."""
 
     def __init__(self, octave_process: int, temporary: list[str]) -> None:
-        channel = Channel()
+        channel, address = links.to_hosted()
         self._remover = processes.FolderRemover([*channel.folders, *temporary])
         self.server = Server(channel, is_hosted=True)
+        # With an address, Octave needs a Python and this package to reach it.
+        way = (sys.executable, str(installation.PACKAGE.parent), address) if address else ()
+        self.greeting = *self.server.greeting(), *map(os.fsencode, way)
         # The values that bypass oct2py in this call. A slot is a position in one of these lists.
         self.to_octave: list[Any] = []
         self.from_octave: list[Any] = []
@@ -82,7 +88,7 @@ class _Relay:
         # Paths go as bytes, since oct2py cuts short a string that is not ASCII.
         shims = installation.OCTAVE_PACKAGE / "inst"
         self._feval(session, "addpath", [bytes(shims), bytes(shims / "hosted")])
-        self._feval(session, "__pytf__", ["host", "command", link.server.greeting()], nout=1)
+        self._feval(session, "__pytf__", ["host", "command", link.greeting], nout=1)
         return link
 
     def restart(self) -> None:
@@ -154,7 +160,7 @@ def _started(oct2py: Any, options: dict[str, Any]) -> Any:
 
 
 @labelled
-def octave(existing: Any = None, **options: Any) -> Any:
+def octave(existing: "Oct2Py | None" = None, **options: object) -> "Oct2Py":
     """An `oct2py.Oct2Py` that shares this process's models; or `existing`, made to.
 
     `push`, `pull` and function calls pass pytf objects by reference. A new session takes the

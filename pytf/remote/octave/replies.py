@@ -1,5 +1,6 @@
 """Results and errors as replies to Octave."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -63,4 +64,4 @@ def in_shared_file(serial: int, writer: Writer, channel: Channel) -> bytes:
 
 def _in_own_file(serial: int, writer: Writer, channel: Channel) -> bytes:
     path = channel.write_reply_file(serial, writer.buffers, writer.size)
-    return protocol.reply(serial, Reply.IN_FILE, bytes(path), writer.has_objects)
+    return protocol.reply(serial, Reply.IN_FILE, os.fsencode(path.as_posix()), writer.has_objects)

@@ -62,7 +62,12 @@ class Server:
 
     def greeting(self) -> tuple[bytes, ...]:
         """What Octave needs to know to use this link."""
-        facts = installation.version(), os.getpid(), self.channel.disk, self.channel.ram
+        facts = (
+            installation.version(),
+            os.getpid(),
+            self.channel.disk.as_posix(),
+            self.channel.ram.as_posix(),
+        )
         return *(os.fsencode(str(fact)) for fact in facts), self._stream.ending
 
     def stop(self) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from pytf.arrays import frames
 from pytf.arrays.octave import OctaveArray
-from pytf.arrays.values import as_array, is_frame, is_sparse
+from pytf.arrays.values import as_array, is_sparse
 from pytf.base.errors import DataLossError
 from pytf.base.public import Object
 from pytf.base.results import PORTABLE
@@ -52,8 +53,8 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
         if is_sparse(item):
             entries = item.tocoo()
             return tagged("sparse", entries.data, list(entries.coords), list(item.shape))
-        if is_frame(item):
-            return tagged("frame", {name: item[name].to_numpy() for name in item})
+        if (columns := frames.columns_of(item)) is not None:
+            return tagged("frame", {name: np.asarray(each) for name, each in columns.items()})
         array = as_array(item, "an argument")
         form = dtypes.from_numpy(array.dtype).code, [*array.shape], isinstance(array, OctaveArray)
         if array.dtype.hasobject:
@@ -99,7 +100,7 @@ def decode(messages: list[bytes], resolve: Callable[[Any], Any]) -> Any:
 
                 return scipy.sparse.coo_array((values, tuple(coords)), shape=tuple(shape)).tocsr()
             case ["frame", columns]:
-                return __import__("pandas").DataFrame(columns)
+                return frames.Frame(columns)
             case ["strings", items, _, shape, from_octave]:
                 array = np.fromiter(items, object, len(items)).reshape(shape)
             case ["array", is_fortran, code, shape, from_octave]:

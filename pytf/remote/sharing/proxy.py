@@ -5,13 +5,13 @@ import functools
 import os
 import weakref
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from pytf.arrays.values import as_array
 from pytf.base import caller, exports, installation
-from pytf.base.checks import as_path
+from pytf.base.checks import as_text
 from pytf.base.errors import (
     BY_CODE,
     Error,
@@ -24,6 +24,10 @@ from pytf.base.public import Object, held_by, labelled
 from pytf.base.system import processes, sockets
 from pytf.remote.sharing import codec
 from pytf.session.run_args import RunArguments
+
+if TYPE_CHECKING:
+    from pytf.model.model import TFModel
+    from pytf.session.session import TF_Session
 
 CONNECT_SECONDS = 10
 
@@ -174,7 +178,7 @@ class Proxy(Object[_Remote]):
 
 
 @labelled
-def attach(address: str) -> Any:
+def attach(address: str) -> "TFModel | TF_Session":
     """The session or model that `share` offers at `address`, with the same methods and live state.
 
     >>> address = pytf.share(pytf.TF_Session.from_saved_model(pytf.sample_model()))
@@ -182,5 +186,7 @@ def attach(address: str) -> Any:
     array([2., 3., 4.], dtype=float32)
     >>> pytf.unshare(address)
     """
-    owner = _Owner(str(as_path(address, "the address")))
-    return Proxy(owner, *owner.root)
+    owner = _Owner(
+        as_text(os.fspath(address) if isinstance(address, os.PathLike) else address, "the address")
+    )
+    return cast(Any, Proxy(owner, *owner.root))

@@ -28,7 +28,10 @@ class _Client(caller.Caller):
 
     def has_given_up(self) -> bool:
         # In mid-call, the only thing that can arrive is the end of the connection.
-        return self._connection.poll(0)
+        try:
+            return self._connection.poll(0)
+        except OSError:
+            return True
 
     def isatty(self) -> bool:
         return False
@@ -81,7 +84,7 @@ class _Share:
 
 
 @labelled
-def share(shared: Any) -> str:
+def share(shared: Object[Any]) -> str:
     """Offer a session or model to this user's other processes. Returns the address for `attach`.
 
     It stays loaded and on offer until `unshare`, or until this process ends.

@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytf.base.checks import as_texts
 from pytf.base.errors import DataLossError, Error, NotFoundError, listed
+from pytf.base.scratch import Scratch
 from pytf.base.system import files
 from pytf.binding import graphdefs, protos
 from pytf.binding.protos import Message
@@ -119,13 +121,16 @@ def init_ops(meta_graph: Message) -> list[str]:
 
 
 @contextlib.contextmanager
-def plain_prefix(prefix: Path) -> Iterator[str]:
-    """A checkpoint's prefix, in a form that TensorFlow will not read as a pattern."""
-    if not re.search(r"[*?\[\\]", str(prefix)):
+def _plain_prefix(prefix: Path) -> Iterator[str]:
+    """A checkpoint's prefix, or that of a copy if TensorFlow would read it as a pattern."""
+    if not files.is_pattern(prefix):
         yield str(prefix)
         return
-    with files.plainly_named(prefix.parent) as folder:
-        yield str(folder / prefix.name)
+    with Scratch() as folder:
+        for file in prefix.parent.iterdir():
+            if re.fullmatch(r"(\.index|\.data-.*)?", ending := file.name.removeprefix(prefix.name)):
+                shutil.copyfile(file, folder / f"weights{ending}")
+        yield str(folder / "weights")
 
 
 def run_targets(session: NativeSession, feeds: dict[str, str], targets: list[str]) -> None:
@@ -166,7 +171,7 @@ def start(
     assets = {a.tensor_info.name: f"{folder}/assets/{a.filename}" for a in assets_of(meta_graph)}
     if weights and saver.restore_op_name:
         try:
-            with plain_prefix(weights) as prefix:
+            with _plain_prefix(weights) as prefix:
                 feeds = assets | {saver.filename_tensor_name: prefix}
                 run_targets(session, feeds, [saver.restore_op_name])
         except Error as error:

@@ -30,9 +30,8 @@ def write(session: NativeSession, meta_graph: Message, folder: Path, scope: str 
     (folder / "saved_model.pb").write_bytes(model.SerializeToString())
     (folder / "variables").mkdir()
     if (saver := meta_graph.saver_def).save_tensor_name:
-        with restoring.plain_prefix(folder / restoring.WEIGHTS) as prefix:
-            feeds = {scope + saver.filename_tensor_name: prefix}
-            restoring.run_targets(session, feeds, [scope + saver.save_tensor_name])
+        feeds = {scope + saver.filename_tensor_name: str(folder / restoring.WEIGHTS)}
+        restoring.run_targets(session, feeds, [scope + saver.save_tensor_name])
 
 
 def _is_model(folder: Path) -> bool:
