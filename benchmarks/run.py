@@ -72,7 +72,7 @@ def start_up() -> Iterator[Result]:
         cases = {
             "First result, Python": (command([sys.executable, "-c", ours]), 0.25),
             "First result, Octave": (
-                command([*OCTAVE, "--eval", "TFModel (__tf_test_model__ ()).predict (1:3)"]),
+                command([*OCTAVE, "--eval", "TFModel (pytf.sample_model ()).predict (1:3)"]),
                 0.25,
             ),
             "First result, `pytf run`": (command([*PYTF, "run", SAMPLE, f"{folder}/x.npy"]), None),

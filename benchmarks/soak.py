@@ -22,7 +22,7 @@ for k = 1:{CALLS // STEPS // 8}
   y = TF_Tensor (k).value ();
   try, m.predict ([1 2]); end; try, s.run ({{}}, {{}}, "{Y}"); end
 end
-for k = 1:{LOADS // STEPS}, y = TFModel (__tf_test_model__ ()).predict ([1 2 3]); end
+for k = 1:{LOADS // STEPS}, y = TFModel (pytf.sample_model ()).predict ([1 2 3]); end
 """
 
 

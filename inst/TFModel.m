@@ -41,8 +41,33 @@ classdef TFModel < TF_Object
   ## @code{Session} and @code{Engine} say what is in use.  @code{delete
   ## (@var{model})} releases the model.
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.21 0.76
+  ## @item predict @tab Run the model.
+  ## @item optimize @tab Find the fastest engine for sample inputs.
+  ## @item resetState @tab Give a stateful model its first state again.
+  ## @item gradient @tab The gradient of the summed output.
+  ## @item jacobian @tab Each sample's first derivatives.
+  ## @item hessian @tab Each sample's second derivatives.
+  ## @item fit @tab Train the live weights on your own data.
+  ## @item layers @tab The names of the inner layers.
+  ## @item activations @tab The values of inner layers.
+  ## @item save @tab Write a SavedModel or a Keras file.
+  ## @end multitable
+  ##
+  ## On Octave 7, @code{help TFModel.gradient} shows Octave's own function of that
+  ## name.  The method is called as
+  ##
+  ## @display
+  ## [@var{g}, @var{y}] = gradient (@var{model}, @var{x1}, @dots{}, @var{name}, @var{value})
+  ## @end display
+  ##
+  ## where @var{g} has the input's shape.  The options are "Input" and "Output"
+  ## (keys or layers), "Weights" (for the sum), "Format" and "BatchSize".
+  ##
   ## @example
-  ## model = TFModel (__tf_test_model__ ());
+  ## model = TFModel (pytf.sample_model ());
   ## model.predict ([1 2 3])
   ##   @result{} ans = 3 7 13
   ## @end example
@@ -91,7 +116,7 @@ classdef TFModel < TF_Object
       ## @end table
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## model.predict (struct ("x", [1; 2; 3]), "Format", "CB").y
       ##   @result{} ans = 3 7 13
       ## @end example
@@ -117,7 +142,7 @@ classdef TFModel < TF_Object
       ## those of them that it did not calibrate on.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## report = model.optimize ([1 2 3]);
       ## model.predict ([1 2 3])
       ##   @result{} ans = 3 7 13
@@ -133,7 +158,7 @@ classdef TFModel < TF_Object
       ## stay as they are.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## model.resetState ();
       ## @end example
       ## @end deftypefn
@@ -159,7 +184,7 @@ classdef TFModel < TF_Object
       ## @end table
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## g = model.gradient ([1 2 3])
       ##   @result{} g = 2 3 4
       ## @end example
@@ -177,7 +202,7 @@ classdef TFModel < TF_Object
       ## @code{Format} and @code{BatchSize}, as for @code{gradient}.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## J = squeeze (model.jacobian ([1 2 3]));
       ## J(2,:)
       ##   @result{} ans = 0 3 0
@@ -196,7 +221,7 @@ classdef TFModel < TF_Object
       ## @code{gradient}.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## size (model.hessian ([1 2 3]))
       ##   @result{} ans = 1 3 3 3
       ## @end example
@@ -241,7 +266,7 @@ classdef TFModel < TF_Object
       ## @end table
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## history = model.fit ([1 2 3], [0 0 0], "Epochs", 50, "LearningRate", 0.1);
       ## history.Loss(end) < history.Loss(1) / 100
       ##   @result{} ans = 1
@@ -258,7 +283,7 @@ classdef TFModel < TF_Object
       ## inference may have left no trace.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## strjoin (model.layers ())
       ##   @result{} ans = scaled shifted
       ## @end example
@@ -275,7 +300,7 @@ classdef TFModel < TF_Object
       ## @code{BatchSize} are as for @code{predict}.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## model.activations ([1 2 3], "scaled")
       ##   @result{} ans = 2 6 12
       ## @end example
@@ -294,7 +319,7 @@ classdef TFModel < TF_Object
       ## gives a Keras file, for a model that came from Keras.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## folder = tempname ();
       ## model.save (folder);
       ## TFModel (folder).predict ([1 2 3])
@@ -345,13 +370,13 @@ classdef TFModel < TF_Object
 endclassdef
 
 %!demo
-%! model = TFModel (__tf_test_model__ ())
+%! model = TFModel (pytf.sample_model ())
 %! y = model.predict ([1 2 3; 4 5 6])
 
 %!test
-%! model = TFModel (__tf_test_model__ ());
+%! model = TFModel (pytf.sample_model ());
 %! assert (model.predict ([1 2 3]), single ([3 7 13]));
 %! assert (model.InputNames, {"serving_default_x"});
 %! assert (model.OutputNames, {"StatefulPartitionedCall:0"});
-%!error <takes shape> TFModel (__tf_test_model__ ()).predict ([1; 2; 3])
+%!error <takes shape> TFModel (pytf.sample_model ()).predict ([1; 2; 3])
 %!error id=pytf:notFound TFModel (tempname ())

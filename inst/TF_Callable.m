@@ -6,6 +6,12 @@ classdef TF_Callable < TF_Object
   ## A run with fixed feeds, fetches and targets, from
   ## @code{TF_Session.makeCallable}.  It is the fastest way to run a graph.
   ##
+  ## Its method is:
+  ##
+  ## @multitable @columnfractions 0.11 0.86
+  ## @item call @tab Run with one value for each feed.
+  ## @end multitable
+  ##
   ## @example
   ## graph = TF_Graph ();
   ## x = graph.op ("Placeholder", @{@}, "dtype", "double");
@@ -47,5 +53,5 @@ classdef TF_Callable < TF_Object
 endclassdef
 
 %!error <add that to Feed>
-%! sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+%! sess = TF_Session.fromSavedModel (pytf.sample_model ());
 %! sess.makeCallable ("Fetch", "StatefulPartitionedCall");

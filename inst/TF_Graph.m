@@ -6,6 +6,22 @@ classdef TF_Graph < TF_Object
   ## A graph of operations, empty at first.  It can grow while sessions run it.
   ## @code{delete (@var{graph})} releases it.
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.25 0.72
+  ## @item fromGraphDef @tab Read a serialized graph (static).
+  ## @item toGraphDef @tab Serialize the graph.
+  ## @item operationNames @tab The name of every operation.
+  ## @item operationTypes @tab The type of every operation.
+  ## @item hasOperation @tab Whether an operation exists.
+  ## @item numOutputs @tab The number of an operation's outputs.
+  ## @item operation @tab Find an operation by name.
+  ## @item op @tab Add an operation in one call.
+  ## @item newOperation @tab Add an operation step by step.
+  ## @item addGradients @tab Add the operations for a gradient.
+  ## @item toFunction @tab Make a function of a part of the graph.
+  ## @end multitable
+  ##
   ## @example
   ## graph = TF_Graph ();
   ## total = graph.op ("AddV2", @{1, 2@});

@@ -9,6 +9,13 @@ classdef TF_Object < handle
   ## has been released.  @code{delete (@var{obj})} releases it at once;
   ## otherwise that happens when its last variable is cleared.
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.14 0.83
+  ## @item delete @tab Release the object.
+  ## @item disp @tab Print a summary.
+  ## @end multitable
+  ##
   ## @example
   ## graph = TF_Graph ();
   ## delete (graph);

@@ -7,6 +7,13 @@ classdef TF_Op < TF_Object
   ## and again.  Type and length attributes are inferred at each call.  The
   ## option @code{Device} goes among the attributes.
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.11 0.86
+  ## @item call @tab Run the op.
+  ## @item help @tab Describe its inputs, outputs and attributes.
+  ## @end multitable
+  ##
   ## @example
   ## TF_Op ("MatMul", "transpose_a", true).call ([1; 2], [3; 4])
   ##   @result{} ans = 11

@@ -12,8 +12,14 @@ classdef TF_Operation < TF_Object
   ## @code{ControlInputs}; and @code{Attributes}, a struct.  In a shape, -1 is a
   ## free dimension, and "unknown" is any rank.
   ##
+  ## Its method is:
+  ##
+  ## @multitable @columnfractions 0.15 0.82
+  ## @item getAttr @tab Read one attribute.
+  ## @end multitable
+  ##
   ## @example
-  ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+  ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
   ## sess.Graph.operation ("serving_default_x").Outputs.Shape
   ##   @result{} ans = -1 3
   ## @end example

@@ -6,6 +6,19 @@ classdef TF_OperationDescription < TF_Object
   ## An operation being described.  The graph is not touched until
   ## @code{finish}, so a description can be dropped at any point.
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.38 0.59
+  ## @item setDevice @tab Ask for a device.
+  ## @item addInput @tab Add the next input.
+  ## @item addInputList @tab Add an input that is a list.
+  ## @item addControlInput @tab Make another operation run first.
+  ## @item setAttr @tab Set an attribute.
+  ## @item setAttrTensorShapeProto @tab Set a shape from its serialized form.
+  ## @item setAttrValueProto @tab Set any attribute from its serialized form.
+  ## @item finish @tab Add the operation to the graph.
+  ## @end multitable
+  ##
   ## @example
   ## description = TF_Graph ().newOperation ("Placeholder", "x");
   ## description.setAttr ("dtype", "single");

@@ -18,6 +18,31 @@ classdef TF_Session < TF_Object
   ## within 10 seconds.
   ## @end table
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.25 0.72
+  ## @item fromSavedModel @tab Open a SavedModel (static).
+  ## @item run @tab Feed values and fetch results.
+  ## @item devices @tab List the devices.
+  ## @item makeCallable @tab Prepare a run that will be repeated.
+  ## @item variables @tab List the variables.
+  ## @item getVariable @tab Read a variable.
+  ## @item setVariable @tab Change a variable.
+  ## @item save @tab Write a SavedModel.
+  ## @end multitable
+  ##
+  ## On Octave 7, @code{help TF_Session.run} shows Octave's own function of that
+  ## name.  The method is called as
+  ##
+  ## @display
+  ## [@var{y1}, @dots{}] = run (@var{sess}, @var{inputs}, @var{values}, @var{outputs}, @var{name}, @var{value})
+  ## run (@var{sess}, @var{args})
+  ## @end display
+  ##
+  ## where @var{inputs} and @var{outputs} are names or operations, several in a
+  ## cell, and @var{args} is a @code{TF_SessionRunArgs}.  The options are
+  ## "Targets" (operations to run for their effect) and "Timeout" (in seconds).
+  ##
   ## @example
   ## graph = TF_Graph ();
   ## sess = TF_Session (graph, "Threads", 1);
@@ -56,7 +81,7 @@ classdef TF_Session < TF_Object
       ## @end table
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## sess.run ("serving_default_x", [1 2 3], "StatefulPartitionedCall")
       ##   @result{} ans = 3 7 13
       ## @end example
@@ -111,7 +136,7 @@ classdef TF_Session < TF_Object
       ## @end table
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## f = sess.makeCallable ("Feed", "serving_default_x", ...
       ##                        "Fetch", "StatefulPartitionedCall");
       ## f.call ([1 2 3])
@@ -127,7 +152,7 @@ classdef TF_Session < TF_Object
       ## A struct array with the Name, DataType and Shape of each variable.
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## strjoin (@{sess.variables().Name@})
       ##   @result{} ans = offset scale
       ## @end example
@@ -141,7 +166,7 @@ classdef TF_Session < TF_Object
       ## A variable's current value.
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## sess.getVariable ("scale")
       ##   @result{} ans = 2 3 4
       ## @end example
@@ -156,7 +181,7 @@ classdef TF_Session < TF_Object
       ## not changed.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## model.Session.setVariable ("offset", [0 0 0]);
       ## model.predict ([1 1 1])
       ##   @result{} ans = 2 3 4
@@ -203,7 +228,7 @@ classdef TF_Session < TF_Object
       ## @code{Target} are the constructor's.
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## sess.Graph.hasOperation ("serving_default_x")
       ##   @result{} ans = 1
       ## @end example
@@ -216,11 +241,11 @@ classdef TF_Session < TF_Object
 endclassdef
 
 %!demo
-%! sess = TF_Session.fromSavedModel (__tf_test_model__ ())
+%! sess = TF_Session.fromSavedModel (pytf.sample_model ())
 %! y = sess.run ("serving_default_x", [1 2 3], "StatefulPartitionedCall")
 
 %!shared sess, x, y
-%! sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+%! sess = TF_Session.fromSavedModel (pytf.sample_model ());
 %! x = "serving_default_x";
 %! y = "StatefulPartitionedCall";
 %!assert (sess.run (x, single ([1 2 3]), y), single ([3 7 13]))

@@ -17,8 +17,19 @@ classdef TF_SessionRunArgs < TF_Object
   ## The last run's serialized RunMetadata.
   ## @end table
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.25 0.72
+  ## @item addFeed @tab Feed a value to an operation's output.
+  ## @item requestFetch @tab Ask for an operation's output.
+  ## @item addTarget @tab Run an operation for its effect.
+  ## @item fetch @tab Take a result after the run.
+  ## @item outputDataType @tab The type of a result.
+  ## @item profile @tab The time that each operation took.
+  ## @end multitable
+  ##
   ## @example
-  ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+  ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
   ## args = TF_SessionRunArgs ();
   ## args.addFeed ("serving_default_x", 0, [1 2 3]);
   ## token = args.requestFetch ("StatefulPartitionedCall", 0);
@@ -98,7 +109,7 @@ classdef TF_SessionRunArgs < TF_Object
       ## type.
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("serving_default_x", 0, [1 2 3]);
       ## token = args.requestFetch ("StatefulPartitionedCall", 0);
@@ -116,7 +127,7 @@ classdef TF_SessionRunArgs < TF_Object
       ## The type of a token's result, or empty while there is none to fetch.
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("serving_default_x", 0, [1 2 3]);
       ## token = args.requestFetch ("StatefulPartitionedCall", 0);
@@ -136,7 +147,7 @@ classdef TF_SessionRunArgs < TF_Object
       ## first.  It needs @code{RequestMetadata}.
       ##
       ## @example
-      ## sess = TF_Session.fromSavedModel (__tf_test_model__ ());
+      ## sess = TF_Session.fromSavedModel (pytf.sample_model ());
       ## args = TF_SessionRunArgs ();
       ## args.addFeed ("serving_default_x", 0, [1 2 3]);
       ## token = args.requestFetch ("StatefulPartitionedCall", 0);

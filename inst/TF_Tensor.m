@@ -10,6 +10,16 @@ classdef TF_Tensor < TF_Object
   ## @code{Device} says where the value is.  @code{delete (@var{tensor})}
   ## releases it.
   ##
+  ## Its methods are:
+  ##
+  ## @multitable @columnfractions 0.21 0.76
+  ## @item value @tab The value, as an array.
+  ## @item shape @tab The size of that array.
+  ## @item dims @tab The true shape.
+  ## @item numElements @tab The number of elements.
+  ## @item dataType @tab The element type.
+  ## @end multitable
+  ##
   ## @example
   ## disp (TF_Tensor ([1 2 3], "DataType", "single", "Shape", [1 3 1]))
   ##   @print{} TF_Tensor float32 [1,3,1]

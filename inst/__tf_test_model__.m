@@ -2,11 +2,7 @@
 
 ## -*- texinfo -*-
 ## @deftypefn {} {@var{dirname} =} __tf_test_model__ ()
-## The folder of a tiny SavedModel, for examples and tests.
-##
-## It computes @code{y = x .* [2 3 4] + [1 1 1]} for single-precision rows
-## @var{x}, and holds the two vectors in the variables @code{scale} and
-## @code{offset}.
+## The name that the @code{tensorflow} package has for @code{pytf.sample_model}.
 ##
 ## @example
 ## TFModel (__tf_test_model__ ()).predict ([1 2 3])
@@ -15,5 +11,5 @@
 ## @end deftypefn
 
 function dirname = __tf_test_model__ ()
-  dirname = __pytf__ ("pytf.sample_model", "function", {});
+  dirname = pytf.sample_model ();
 endfunction

@@ -1,20 +1,25 @@
 ## SPDX-License-Identifier: Apache-2.0
 
-## This is a class of static methods, not a package folder, because Octave 7
-## warns that +pytf/reset.m shadows a built-in function.
-
 classdef pytf
   ## -*- texinfo -*-
   ## @deftypefn {} {} pytf
   ## Run TensorFlow models.  Start with @code{help TFModel}.
   ##
-  ## The functions are @code{pytf.setup}, @code{pytf.doctor} and
-  ## @code{pytf.reset} for the installation; @code{pytf.share},
-  ## @code{pytf.attach} and @code{pytf.unshare} for using one model from several
-  ## processes; and @code{pytf.example} for tf.Example inputs.
+  ## The functions are:
+  ##
+  ## @multitable @columnfractions 0.29 0.68
+  ## @item pytf.sample_model @tab The folder of a tiny model to try things on.
+  ## @item pytf.example @tab tf.Example inputs from a struct of columns.
+  ## @item pytf.share @tab Offer a model to other processes.
+  ## @item pytf.attach @tab Use a model that another process offers.
+  ## @item pytf.unshare @tab Stop offering it.
+  ## @item pytf.setup @tab Install TensorFlow in a private environment.
+  ## @item pytf.doctor @tab Check the installation.
+  ## @item pytf.reset @tab End the core and free its memory.
+  ## @end multitable
   ##
   ## @example
-  ## TFModel (__tf_test_model__ ()).predict ([1 2 3])
+  ## TFModel (pytf.sample_model ()).predict ([1 2 3])
   ##   @result{} ans = 3 7 13
   ## @end example
   ## @end deftypefn
@@ -99,7 +104,7 @@ classdef pytf
       ## Octave's hold on the objects ends.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## pytf.reset ();
       ## disp (model)
       ##   @print{} TFModel (released)
@@ -121,7 +126,7 @@ classdef pytf
       ## @code{pytf.unshare}, or until Octave exits.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## address = pytf.share (model);
       ## ischar (address)
       ##   @result{} ans = 1
@@ -138,7 +143,7 @@ classdef pytf
       ## with the same methods and live state.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## address = pytf.share (model);
       ## pytf.attach (address).predict ([1 2 3])
       ##   @result{} ans = 3 7 13
@@ -154,7 +159,7 @@ classdef pytf
       ## Stop sharing.  Each client's next call is an error.
       ##
       ## @example
-      ## model = TFModel (__tf_test_model__ ());
+      ## model = TFModel (pytf.sample_model ());
       ## address = pytf.share (model);
       ## client = pytf.attach (address);
       ## pytf.unshare (address);
@@ -186,6 +191,26 @@ classdef pytf
       examples = __pytf__ ("pytf.example", "function", varargin);
     endfunction
 
+    function dirname = sample_model (varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{dirname} =} pytf.sample_model ()
+      ## The folder of a tiny SavedModel, for examples and tests.
+      ##
+      ## It computes @code{y = x .* [2 3 4] + [1 1 1]} for single-precision rows
+      ## @var{x}, and holds the two vectors in the variables @code{scale} and
+      ## @code{offset}.
+      ##
+      ## @example
+      ## TFModel (pytf.sample_model ()).predict ([1 2 3])
+      ##   @result{} ans = 3 7 13
+      ## @end example
+      ## @end deftypefn
+      dirname = __pytf__ ("pytf.sample_model", "function", varargin);
+    endfunction
+
   endmethods
+
+  ## This is a class of static methods, not a package folder, because Octave 7
+  ## warns that +pytf/reset.m shadows a built-in function.
 
 endclassdef

@@ -10,6 +10,7 @@ FILES = {
     "test_wine.py": "it needs Octave",
 }
 TESTS = {
+    "test_data_frames[polars.DataFrame]": "polars does not load under Wine 8",
     "test_overwriting_spares_what_a_link_leads_to": "it needs a symbolic link",
     "test_the_link_stays_in_step_whatever_a_frame_holds": "it is about the FIFOs",
     "test_nothing_listens_until_share_and_then_only_a_private_socket": "it is about Unix sockets",
@@ -21,8 +22,8 @@ TESTS = {
 
 
 def reason_to_leave_out(item):
-    if item.originalname in TESTS:
-        return TESTS[item.originalname]
+    if reason := TESTS.get(item.name) or TESTS.get(item.originalname):
+        return reason
     source = inspect.getsource(item.function)
     uses_octave = re.search(r"\b(octave|octave_command|printed|run_octave_examples)\(", source)
     is_mixed = "HAS_OCTAVE" in source

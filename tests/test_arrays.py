@@ -185,7 +185,7 @@ def test_octave_rules(zoo):
         x = reshape (1:20*n, n, 4, 5);
         assert (image.Session.run ("{X}", x, image.OutputNames), single (x + 1));
       end
-      model = TFModel (__tf_test_model__ ());
+      model = TFModel (pytf.sample_model ());
       assert (model.predict (zeros (0, 3)), zeros (0, 3, "single"));
       refused (@() model.predict ([1; 2; 3]), '\\[\\?,3\\].*3x1');
       for x = {{1:3, eye(3), eye(3)(:, [2 3 1]), find([1 1 1]), sparse([1 0 2]), int8([1 2 3]), true(1, 3)}}

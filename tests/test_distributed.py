@@ -52,7 +52,7 @@ def test_a_graph_split_across_two_tensorflow_servers(graph):
         ] == ["1/device:CPU:0"]
         session.close()
         octave(
-            f'assert (TFModel (__tf_test_model__ (), "Target", "grpc://{addresses[1]}").predict ([1 2 3]), single ([3 7 13]))'
+            f'assert (TFModel (pytf.sample_model (), "Target", "grpc://{addresses[1]}").predict ([1 2 3]), single ([3 7 13]))'
         )
     finally:
         for server in servers:
@@ -120,7 +120,7 @@ def test_a_dask_cluster_gives_the_serial_results(cluster):
     gc.collect()
     eventually(lambda: not any(plugins(cluster).values()))
     octave(f"""
-      model = TFModel (__tf_test_model__ ()); x = rand (50, 3);
+      model = TFModel (pytf.sample_model ()); x = rand (50, 3);
       assert (model.predict (x, "Cluster", "{cluster.scheduler.address}", "BatchSize", 8), model.predict (x));
     """)
 

@@ -20,7 +20,6 @@ CLASSES = [name for name in pytf.__all__ if name.startswith("TF")]
 ONE_LANGUAGE = {
     "setup": "a Python user has an environment already",
     "octave": "only Python can host the other language",
-    "sample_model": "it is __tf_test_model__ in Octave",
     "fromSavedModel": "a second spelling of from_saved_model",
     "pointer": "Octave objects are handles; Python holds the object itself",
     "close": "it is delete in Octave",
@@ -89,7 +88,24 @@ def test_octave_help(tmp_path):
     examples = list(map(reference["examples_in"], octave_helps()))
     assert all(examples)
     run_octave_examples([example for each in examples for example in each], tmp_path)
-    assert "BatchSize" in octave("disp (get_help_text ('TFModel.predict'))").stdout
+
+
+def methods_in_octave(kind):
+    source = (ROOT / "inst" / f"{kind}.m").read_text()
+    return set(re.findall(r"(?m)^ +function (?:.* = )?(\w+) \(", source)) - {kind}
+
+
+@pytest.mark.parametrize("kind", reference["CLASSES"])
+def test_the_help_of_a_class_lists_its_methods(kind):
+    shown = octave(f"help {kind}").stdout
+    listed = set(re.findall(r"(?m)^ +(?:pytf\.)?([a-z]\w+) {2,}\w.*\.$", shown))
+    assert listed == methods_in_octave(kind)
+    assert all(f"= {name} (" in shown for name in listed & {"run", "gradient"})
+
+
+def test_the_help_of_a_method():
+    assert "-- pytf.setup (PYTHON)" in octave("help pytf.setup").stdout
+    assert "BatchSize" in octave("help TFModel.predict").stdout
 
 
 def test_the_manual_in_python(tmp_path, monkeypatch):
@@ -138,7 +154,7 @@ def test_what_the_first_release_stored_still_opens():
 @pytest.mark.parametrize("kind", [*CLASSES, "pytf"])
 def test_both_languages_have_the_same_members(kind):
     source = (ROOT / "inst" / f"{kind}.m").read_text()
-    methods = set(re.findall(r"(?m)^ +function (?:.* = )?(\w+) \(", source)) - {kind}
+    methods = methods_in_octave(kind)
     assert methods <= set(reference["octave_help"](kind))
     in_octave = {snake_case(name) for name in methods | set(re.findall(r"get\.(\w+)", source))}
     in_python = (

@@ -22,7 +22,7 @@ from support import (
     started,
 )
 
-CHECK = "assert (TFModel (__tf_test_model__ ()).predict ([1 2 3]), single ([3 7 13]));"
+CHECK = "assert (TFModel (pytf.sample_model ()).predict ([1 2 3]), single ([3 7 13]));"
 
 
 @pytest.fixture
@@ -120,12 +120,12 @@ def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
 
 def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp_path):
     # Pipes cannot be opened again, so there the next use must say what has happened.
-    again = 'refused (@() model.predict (1:3), "fclose has closed"); model = TFModel (__tf_test_model__ ());'
+    again = 'refused (@() model.predict (1:3), "fclose has closed"); model = TFModel (pytf.sample_model ());'
     octave(
         f"""
       {CHECK} setenv ("FIRST", num2str (core_pid ()));
       clear all
-      model = TFModel (__tf_test_model__ ()); spare = TF_Graph ();
+      model = TFModel (pytf.sample_model ()); spare = TF_Graph ();
       assert (core_pid (), str2double (getenv ("FIRST")));
       for k = 1:3, model.predict ([k k k]); end
       fclose all;
@@ -357,14 +357,14 @@ def test_an_array_over_2_gib():
     ],
 )
 def test_octave_exits_cleanly_after_a_solver_has_held_a_model(solving):
-    model = "model = TFModel (__tf_test_model__ ()); f = @(x) double (model.predict ([x 0 0])(1));"
+    model = "model = TFModel (pytf.sample_model ()); f = @(x) double (model.predict ([x 0 0])(1));"
     result = octave(f"{model} {solving}")
     assert result.stdout + result.stderr == ""
 
 
 def test_parcellfun_refuses_a_model_and_says_what_to_do():
     octave("""
-      model = TFModel (__tf_test_model__ ()); inside.model = model;
+      model = TFModel (pytf.sample_model ()); inside.model = model;
       refused (@() parcellfun (2, @(x) model.predict (x), {1:3}), "pytf.share");
       refused (@() parcellfun (2, @(s) s.model.predict (1:3), {inside}), "pytf.share");
     """)
@@ -372,7 +372,7 @@ def test_parcellfun_refuses_a_model_and_says_what_to_do():
 
 def test_an_array_of_models_is_shown_truly():
     shown = octave("""
-      models(1) = TFModel (__tf_test_model__ ()); models(2) = TFModel (__tf_test_model__ ());
+      models(1) = TFModel (pytf.sample_model ()); models(2) = TFModel (pytf.sample_model ());
       lasterr ("mine"); disp (models); disp (models(2)); delete (models); disp (models(1));
       assert (lasterr (), "mine");
     """).stdout

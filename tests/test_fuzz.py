@@ -150,7 +150,7 @@ def test_wrong_arguments_from_octave(tmp_path):
     octave(
         f"""
       rand ("state", 2);
-      model = TFModel (__tf_test_model__ ()); graph = TF_Graph (); closed = TF_Graph (); delete (closed);
+      model = TFModel (pytf.sample_model ()); graph = TF_Graph (); closed = TF_Graph (); delete (closed);
       objects = {{model, model.Session, graph, graph.op("NoOp"), graph.newOperation("MatMul", "m"), TF_SessionRunArgs(), ...
                  model.Session.makeCallable("Feed", "{X}", "Fetch", "{Y}"), TF_Op("AddV2"), TF_Tensor(1)}};
       deep = {{}}; for k = 1:40, deep = {{deep}}; end

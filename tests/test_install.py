@@ -94,7 +94,7 @@ def test_pkg_install(tmp_path, monkeypatch):
       demo TFModel
       pkg test pytf
       pkg load pytf
-      model = TFModel (__tf_test_model__ ()); report = pytf.doctor (); core = report.Pid;
+      model = TFModel (pytf.sample_model ()); report = pytf.doctor (); core = report.Pid;
       assert (isempty (report.Problems) && numel (report.Extras) == 4);
       pkg unload pytf
       assert (kill (core, 0) != 0);

@@ -1,13 +1,11 @@
 import io
 import itertools
+import pkgutil
 import re
 import sys
 import threading
 
 import numpy as np
-import pandas as pd
-import polars
-import pyarrow
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -124,8 +122,9 @@ def test_sparse_inputs_and_outputs(load):
     assert load("sparse_tf1").predict(parts)["sums"] == 5
 
 
-@pytest.mark.parametrize("make", [pd.DataFrame, polars.DataFrame, pyarrow.table])
-def test_data_frames(load, make):
+@pytest.mark.parametrize("maker", ["pandas.DataFrame", "polars.DataFrame", "pyarrow.table"])
+def test_data_frames(load, maker):
+    make = pkgutil.resolve_name(maker)
     people, sample = load("people"), pytf.TFModel(pytf.sample_model())
     for reach in (lambda model: model, lambda model: pytf.attach(pytf.share(model))):
         result = reach(people).predict(make({"extra": [0, 0], "name": ["Al", "Bo"], "age": [3, 4]}))

@@ -27,7 +27,7 @@ def test_run_by_name_index_list_and_operation(session):
 
 def test_the_same_from_octave():
     octave(f"""
-      sess = TF_Session.fromSavedModel (__tf_test_model__ (), {{"serve"}}, "threads", 1);
+      sess = TF_Session.fromSavedModel (pytf.sample_model (), {{"serve"}}, "threads", 1);
       x = single ([1 2 3]);
       assert (sess.run ("{X}", x, "{Y}"), single ([3 7 13]));
       assert (run (sess, {{"{X}:0"}}, {{TF_Tensor(x)}}, {{"{Y}:0"}}), single ([3 7 13]));

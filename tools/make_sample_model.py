@@ -1,4 +1,4 @@
-"""Write the SavedModel that `pytf.sample_model()` and `__tf_test_model__ ()` name."""
+"""Write the SavedModel that `pytf.sample_model()` and `pytf.sample_model ()` name."""
 
 import shutil
 

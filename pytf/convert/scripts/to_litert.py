@@ -1,13 +1,13 @@
 """A frozen graph as a .tflite model, whose inputs and outputs are keyed by their positions."""
 
-from pytf.binding import graphdefs
-from pytf.convert import records
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
 from pytf.base.errors import UnimplementedError
+from pytf.binding import graphdefs
+from pytf.convert import records
 
 
 def convert(folder: Path, inputs: list[str], outputs: list[str]) -> None:
