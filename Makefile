@@ -64,7 +64,7 @@ soak: $(READY) octave
 	$(BIN)/python benchmarks/soak.py
 
 docs: $(READY)
-	$(BIN)/mkdocs build --strict --config-file doc/mkdocs.yml
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir doc --doctree-dir build/doctrees doc/pages site
 
 examples: $(READY) octave build/digits/model build/pendulum
 
@@ -73,6 +73,9 @@ pictures: examples
 	cd doc/pages/pictures && for name in fit_inputs vector_field saliency fine_tune kalman grad_cam; do \
 	  octave-cli --norc --path "$(CURDIR)/inst" --path "$(CURDIR)/examples" \
 	    "$(CURDIR)/examples/$$name.m" || exit 1; done
+	mkdir -p build/tutorial && cp doc/pages/files/digits.* build/tutorial
+	sed -n '/^```octave/,/^```$$/{/^```/!p}' doc/pages/tutorial.md > build/tutorial/steps.m
+	cd build/tutorial && octave-cli --norc --path "$(CURDIR)/inst" steps.m && cp seen.png ../../doc/pages/pictures
 	$(BIN)/python benchmarks/chart.py
 
 octave:

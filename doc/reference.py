@@ -1,6 +1,5 @@
-"""A MkDocs hook that writes the reference page from the Octave help texts and Python docstrings."""
+"""The reference page, written from the Octave help texts and the Python docstrings."""
 
-import html
 import inspect
 import re
 import textwrap
@@ -48,11 +47,17 @@ def examples_in(texinfo: str) -> list[str]:
 
 def _octave_side(texinfo: str) -> str:
     usages = re.findall(r"@deftypefnx? +\{\} \{(.*)\} (\S.*)", plain(texinfo))
-    prose = re.sub(r"(?m)^@(deftypefn|table|end).*\n", "", texinfo.partition("@example")[0])
-    prose = re.sub(r"(?m)^@item (.*)\n", r"\n- \1: ", prose)
+    prose = texinfo.partition("@example")[0]
+    code = r"@code\{(?:[^{}]|\{\w*\})*\}|@display.*?@end display"
+    prose = re.sub(rf"(?s)({code})|@var\{{", lambda found: found[1] or "@code{", prose)
+    prose = re.sub(r"(?m)^@item (\S+) @tab ", r"- @code{\1}: ", prose)
+    prose = re.sub(r"(?m)^@item (.*)\n", r"- \1: ", prose)
+    prose = re.sub(r"(?m)^@(end )?display$", "```", prose)
+    prose = re.sub(r"(?m)^@(deftypefn|deftp|table|multitable|end).*\n", "", prose)
     heading = "\n".join(" ".join(usage).strip() for usage in usages)
     examples = "".join(f"```octave\n{example}```\n" for example in examples_in(texinfo))
-    return f"```octave\n{heading}\n```\n\n{html.escape(plain(prose), quote=False)}\n{examples}"
+    head = f"```octave\n{heading}\n```\n\n" if usages else ""
+    return f"{head}{plain(prose)}\n{examples}"
 
 
 def _python_side(name: str, member: Any) -> str:
@@ -78,8 +83,8 @@ def _python_side(name: str, member: Any) -> str:
 def _section(level: str, title: str, octave: str | None, name: str, python: Any) -> str:
     left = _octave_side(octave) if octave else "Only in Python."
     right = _python_side(name, python) if python else "Only in Octave."
-    sides = "".join(f"<div markdown>\n\n{side}\n\n</div>\n" for side in (left, right))
-    return f'{level} {title}\n\n<div class="grid" markdown>\n{sides}</div>\n\n'
+    sides = "".join(f":::side\n{side}\n:::\n" for side in (left, right))
+    return f"{level} {title}\n\n::::pair\n{sides}::::\n\n"
 
 
 def reference() -> str:
@@ -93,14 +98,4 @@ def reference() -> str:
         for method, text in helps.items():
             name = "close" if method == "delete" else snake_case(method)
             page += _section("###", f"{kind}.{method}", text, name, getattr(owner, name, None))
-    for name in ("octave", "sample_model"):
-        page += _section("###", f"pytf.{name}", None, name, getattr(pytf, name))
-    return page
-
-
-def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
-    """Set each Octave example beside the Python one that follows it, and fill the reference."""
-    if page.file.src_uri == "reference.md":
-        return markdown + reference()
-    pair = r"```octave\n(?:(?!```).)*```\n\n```pycon\n(?:(?!```).)*```\n"
-    return re.sub(pair, r'<div class="grid" markdown>\n\n\g<0>\n</div>\n', markdown, flags=re.S)
+    return page + _section("###", "pytf.octave", None, "octave", pytf.octave)
