@@ -20,3 +20,10 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return sorted([*__all__, *(name for name in globals() if name.endswith("Error"))])
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext pytf` gives oct2py's `%%octave` cells, and lets them use pytf."""
+    from pytf.remote.octave.hosting import connect_magics
+
+    connect_magics(shell)

@@ -1,9 +1,10 @@
 import collections
+import re
 import warnings
 
 import numpy as np
 import pytest
-from support import X, refused
+from support import ROOT, X, python, refused
 
 import pytf
 
@@ -175,3 +176,16 @@ def test_pytf_is_on_the_path_straight_after_a_restart():
     with pytf.octave() as session:
         session.restart()
         assert session.get_pointer("TF_Graph")
+
+
+def test_octave_cells_in_ipython(tmp_path):
+    page = (ROOT / "doc" / "pages" / "both-languages.md").read_text()
+    cells = re.findall(r"```ipython\n(.*?)```", page, re.S)
+    code = f"""
+from IPython import InteractiveShell
+shell = InteractiveShell.instance()
+for cell in {cells!r}:
+    shell.run_cell(cell).raise_error()
+assert shell.user_ns["y"].tolist() == [[3, 7, 13]] and shell.user_ns["g"].dtype == "float32"
+"""
+    python(code, IPYTHONDIR=tmp_path)

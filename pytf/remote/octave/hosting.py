@@ -182,3 +182,9 @@ def octave(existing: "Oct2Py | None" = None, **options: object) -> "Oct2Py":
         relay = _Relay(session, existing is None, bool(options.get("convert_to_float")))
         vars(session).update(_feval=relay, restart=relay.restart)
     return session
+
+
+def connect_magics(shell: Any) -> None:
+    """IPython's `%%octave` cells run in oct2py's default session."""
+    octave(_oct2py()[0].octave)
+    shell.extension_manager.load_extension("oct2py.ipython")
