@@ -60,11 +60,15 @@ def command(words: list[Any]) -> Timer:
 class Octave:
     """A plain Octave, or one that this process hosts."""
 
-    def __init__(self, hosted: bool) -> None:
+    def __init__(self, hosted: bool, transport: str = "") -> None:
         self._hosted = pytf.octave() if hosted else None
         if not hosted:
             self._process = subprocess.Popen(
-                OCTAVE, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+                OCTAVE,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=os.environ | {"PYTF_TRANSPORT": transport},
             )
 
     def evaluate(self, code: str, result: str = "0") -> float:

@@ -15,7 +15,7 @@ import models
 import numpy as np
 import psutil
 import tensorflow as tf
-from harness import OCTAVE, Result, command, compare, in_python, octave, seconds, stock
+from harness import OCTAVE, Octave, Result, command, compare, in_python, octave, seconds, stock
 
 import pytf
 
@@ -43,6 +43,13 @@ def small_calls() -> Iterator[Result]:
         cases[f"`predict`, {name}"] = (octave(hosted).timer("y = m.predict (x);"), 0.5)
         cases[f"callable, {name}"] = (octave(hosted).timer("y = c.call (x);"), None)
     yield from compare(stock(SAMPLE, x=x), cases, rounds=9)
+    (piped := Octave(False, "pipes")).load("m", SAMPLE)
+    for size, rows in ("A small call", 1), ("1 MB", 83_333):
+        usual, other = (each.timer("y = m.predict (many);") for each in (octave(), piped))
+        for each in (octave(), piped):
+            each.evaluate(f"many = ones ({rows}, 3, 'single');")
+        work = f"{size} through the link for Windows, against the usual link"
+        yield from compare(usual, {work: (other, 1.5 if rows == 1 else None)}, rounds=9)
     octave().load("other", SAMPLE)
     octave().load("two", models.two_outputs())
     octave().evaluate("s = struct ('x', x);")
