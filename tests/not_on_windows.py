@@ -16,7 +16,8 @@ TESTS = {
     "test_nothing_listens_until_share_and_then_only_a_private_socket": "it is about Unix sockets",
     "test_a_type_checker_knows_what_comes_back": "it does not depend on the system",
     "test_python_help": "one example starts Octave",
-    "test_the_manual_in_python": "some examples start Octave",
+    "test_the_manual_in_python[both-languages]": "it needs Octave",
+    "test_the_manual_in_a_shell": "it needs a Unix shell",
     "test_the_released_examples_still_run": "some examples start Octave",
 }
 
