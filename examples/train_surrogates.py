@@ -15,6 +15,7 @@ def train(x: NDArray[np.float64], y: NDArray[np.float64], path: Path) -> None:
     model.compile(keras.optimizers.Adam(rate), "mse", steps_per_execution=32)
     model.fit(x, y, batch_size=128, epochs=100, verbose=0)
     model.export(path, verbose=False)
+    model.save(path.with_suffix(".keras"))
 
 
 def main(folder: Path) -> None:

@@ -14,8 +14,8 @@ classdef TF_OperationDescription < TF_Object
   ## @item addInputList @tab Add an input that is a list.
   ## @item addControlInput @tab Make another operation run first.
   ## @item setAttr @tab Set an attribute.
-  ## @item setAttrTensorShapeProto @tab Set a shape from its serialized form.
-  ## @item setAttrValueProto @tab Set any attribute from its serialized form.
+  ## @item setAttrTensorShapeProto @tab Set a shape attribute from bytes.
+  ## @item setAttrValueProto @tab Set any attribute from bytes.
   ## @item finish @tab Add the operation to the graph.
   ## @end multitable
   ##

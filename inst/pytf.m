@@ -26,6 +26,27 @@ classdef pytf
 
   methods (Static)
 
+    function examples = example (varargin)
+      ## -*- texinfo -*-
+      ## @deftypefn {} {@var{examples} =} pytf.example (@var{columns})
+      ## One serialized tf.Example for each row of a struct of columns, as a
+      ## cellstr.
+      ##
+      ## Floats become float features, integer classes and logicals int64, and
+      ## strings bytes.  A column is a vector; a matrix with a row for each
+      ## example; a cell of rows of any lengths, where an empty row leaves the
+      ## feature out; or a scalar, which every example gets.
+      ##
+      ## @example
+      ## columns.age = int64 ([31 52]);
+      ## columns.city = @{"Oslo", "Lima"@};
+      ## size (pytf.example (columns))
+      ##   @result{} ans = 1 2
+      ## @end example
+      ## @end deftypefn
+      examples = __pytf__ ("pytf.example", "function", varargin);
+    endfunction
+
     function setup (python = "")
       ## -*- texinfo -*-
       ## @deftypefn  {} {} pytf.setup ()
@@ -170,27 +191,6 @@ classdef pytf
       __pytf__ ("pytf.unshare", "function", varargin);
     endfunction
 
-    function examples = example (varargin)
-      ## -*- texinfo -*-
-      ## @deftypefn {} {@var{examples} =} pytf.example (@var{columns})
-      ## One serialized tf.Example for each row of a struct of columns, as a
-      ## cellstr.
-      ##
-      ## Floats become float features, integer classes and logicals int64, and
-      ## strings bytes.  A column is a vector; a matrix with a row for each
-      ## example; a cell of rows of any lengths, where an empty row leaves the
-      ## feature out; or a scalar, which every example gets.
-      ##
-      ## @example
-      ## columns.age = int64 ([31 52]);
-      ## columns.city = @{"Oslo", "Lima"@};
-      ## size (pytf.example (columns))
-      ##   @result{} ans = 1 2
-      ## @end example
-      ## @end deftypefn
-      examples = __pytf__ ("pytf.example", "function", varargin);
-    endfunction
-
     function dirname = sample_model (varargin)
       ## -*- texinfo -*-
       ## @deftypefn {} {@var{dirname} =} pytf.sample_model ()
@@ -211,6 +211,8 @@ classdef pytf
   endmethods
 
   ## This is a class of static methods, not a package folder, because Octave 7
-  ## warns that +pytf/reset.m shadows a built-in function.
+  ## warns that +pytf/reset.m shadows a built-in function.  That version also
+  ## gives the first method the class's help, so the first is the one whose help
+  ## it cannot show anyway.
 
 endclassdef

@@ -2,9 +2,13 @@
 
 import doctest
 import inspect
+import os
 import pickle
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -108,16 +112,43 @@ def test_the_help_of_a_method():
     assert "BatchSize" in octave("help TFModel.predict").stdout
 
 
-def test_the_manual_in_python(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run_doctests({page.name: fenced(page, "pycon") for page in PAGES if ">>>" in page.read_text()})
+def pages_with(language):
+    pages = [page for page in PAGES if f"```{language}\n" in page.read_text()]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
 
 
-def test_the_manual_in_octave(tmp_path):
-    pages = [page for page in PAGES if re.search("(?m)^ *``` ?(octave|matlab)", page.read_text())]
-    scripts = [fenced(page, "octave") for page in pages]
-    assert all(scripts)
-    run_octave_examples(scripts, tmp_path)
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "doc/pages/files", tmp_path, dirs_exist_ok=True))
+    return tmp_path
+
+
+def test_no_example_escapes_the_tests():
+    tested, others = (
+        {"octave", "pycon", "console", "ipython"},
+        {"sh", "text", "python", "{toctree}"},
+    )
+    for page in PAGES:
+        fences = re.findall(r"(?m)^ *```(.*)", page.read_text())
+        assert set(fences[::2]) <= tested | others and not any(fences[1::2]), page
+
+
+@pages_with("pycon")
+def test_the_manual_in_python(page, readers_folder):
+    run_doctests({page.name: fenced(page, "pycon")})
+
+
+@pages_with("octave")
+def test_the_manual_in_octave(page, readers_folder):
+    run_octave_examples([fenced(page, "octave")], readers_folder)
+
+
+@pages_with("console")
+def test_the_manual_in_a_shell(page, readers_folder, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    for step in re.split(r"(?m)^\$ ", fenced(page, "console"))[1:]:
+        command, _, expected = step.partition("\n")
+        assert subprocess.getoutput(command).split() == expected.split(), command
 
 
 def released(language):
