@@ -38,7 +38,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
     mlock ();
     was_in_step = (owner == pid);
     owner = 0;
-    [link, was_open] = usable_link (link, name, handle);
+    [link, is_same] = usable_link (link, name, handle);
     in = link.in;
     out = link.out;
     out_name = link.out_name;
@@ -51,7 +51,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
     if (ischar (handle))
       handle = link.NO_OBJECT;
     endif
-    if (! (was_in_step && was_open))
+    if (! (was_in_step && is_same))
       skip_to_sync (link, ++serial);
     endif
   endif

@@ -118,6 +118,15 @@ def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
     assert result.stderr == ""
 
 
+def test_the_very_next_call_replaces_a_core_that_died_idle(folders):
+    load = "model = TFModel (pytf.sample_model ());"
+    code = f"""
+      {load} kill (core_pid (), 9); pause (0.3);
+      {load} assert (model.predict ([1 2 3]), single ([3 7 13]));
+    """
+    assert octave(code, **folders).stderr == ""
+
+
 def test_clear_all_and_fclose_all_keep_models_and_spare_users_files(folders, tmp_path):
     # Pipes cannot be opened again, so there the next use must say what has happened.
     again = 'refused (@() model.predict (1:3), "fclose has closed"); model = TFModel (pytf.sample_model ());'

@@ -167,14 +167,8 @@ def test_a_type_checker_knows_what_comes_back(tmp_path):
         )
     )
     (tmp_path / "use.py").write_text(code)
-    words = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--follow-imports=silent",
-        "--follow-untyped-imports",
-        "use.py",
-    ]
+    words = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=silent"]
+    words += ["--follow-untyped-imports", "use.py"]
     found = re.findall(
         'Revealed type is "(.*)"', succeeded(words, {"MYPYPATH": ROOT}, cwd=tmp_path).stdout
     )

@@ -1,9 +1,10 @@
 ## SPDX-License-Identifier: Apache-2.0
 
 ## The link to a running core, with its files open.  A function may start a new
-## core, but an object needs the very core that made it.
+## core, but an object needs the very core that made it.  IS_SAME says that the
+## link and its files are those of the last call.
 
-function [link, was_open] = usable_link (link, name, handle)
+function [link, is_same] = usable_link (link, name, handle)
 
   ## A forked child must leave its parent's link alone.
   if (isempty (link) || link.owner != getpid ())
@@ -29,5 +30,6 @@ function [link, was_open] = usable_link (link, name, handle)
   if (! was_open)
     link = transport (link).reopen (link);
   endif
+  is_same = was_open && isempty (reason);
 
 endfunction
