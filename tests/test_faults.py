@@ -115,14 +115,17 @@ def test_a_core_that_died_idle_or_was_reset_is_replaced_quietly(folders):
     """,
         **folders,
     )
-    assert result.stderr == ""
+    # Windows, for which the pipes are meant, has no SIGPIPE to warn of.
+    assert result.stderr in (
+        "",
+        "warning: broken pipe\n" * (os.getenv("PYTF_TRANSPORT") == "pipes"),
+    )
 
 
 def test_the_very_next_call_replaces_a_core_that_died_idle(folders):
-    load = "model = TFModel (pytf.sample_model ());"
-    code = f"""
-      {load} kill (core_pid (), 9); pause (0.3);
-      {load} assert (model.predict ([1 2 3]), single ([3 7 13]));
+    code = """
+      pid = core_pid (); folder = pytf.sample_model (); kill (pid, 9); pause (0.3);
+      assert (TFModel (folder).predict ([1 2 3]), single ([3 7 13]));
     """
     assert octave(code, **folders).stderr == ""
 
@@ -245,7 +248,7 @@ def test_a_python_that_cannot_serve_is_named_with_the_fix(tmp_path):
 )
 def test_a_python_of_the_wrong_version_is_told_so(tmp_path, version, verdict):
     program = tmp_path / "it's python"
-    program.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo Python {version} >&2\nexit 2')
+    program.write_text(f'#!/bin/sh\n[ "$1" = -c ] && echo Python {version}\nexit 2')
     program.chmod(0o700)
     oldest, beyond = re.findall(r"3\.(\d+)", PROJECT["requires-python"])
     pattern = f"too {verdict}; pytf needs 3.{oldest} to 3.{int(beyond) - 1}"

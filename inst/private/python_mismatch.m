@@ -5,7 +5,9 @@
 function reason = python_mismatch (python)
 
   [oldest, newest] = deal ("3.11", "3.14");
-  said = transport ().run ({python, "--version"});
+  ## Python 2 answers --version on standard error, which popen2 does not give.
+  said = transport ().run ({python, "-c", ...
+                            "import sys; print('Python ' + sys.version)"});
   found = regexp (said, '^Python (\d+\.\d+)', "tokens", "once", "lineanchors");
   reason = "";
   if (isempty (found))
