@@ -33,10 +33,29 @@ def as_identifier(key: str) -> str:
     return re.sub(r"^(?=[^A-Za-z])", "x", re.sub(r"\W", "_", key, flags=re.ASCII))[:63]
 
 
+class _StructArray:
+    """It is an error only to use one, as a file may hold other variables too."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        raise InvalidArgumentError(
+            f"that variable is a struct array of {self._size}; save one struct whose fields have "
+            "a row for each sample"
+        )
+
+
 def _from_mat(value: Any, in_its_class: Any) -> Any:
     """SciPy reads a value either as it is stored, or in its class but without imaginary parts."""
     if is_sparse(value):
         return value
+    if value.dtype.kind == "O" and value.size and value.flat[0] is None:  # An empty struct
+        return {}
+    if fields := value.dtype.names:
+        if value.size != 1:
+            return _StructArray(value.size)
+        return {f: _from_mat(value[f].flat[0], in_its_class[f].flat[0]) for f in fields}
     if value.dtype.kind == "U":
         return "".join(value) if value.size <= 1 else value
     if value.dtype.kind == "O":
@@ -56,24 +75,15 @@ def _read_mat(path: Path) -> dict[str, Any]:
             stored, classed = (scipy.io.loadmat(path, mat_dtype=flag) for flag in (False, True))
     except (scipy.io.matlab.MatReadError, NotImplementedError, ValueError, TypeError, IndexError):
         raise DataLossError(
-            f"'{path}' is no whole MAT file of version 7 or less. Octave's default format is "
-            "another, so write it with save -v7"
+            f"'{path}' is no whole MAT file of version 7 or less. Octave's default format and "
+            "MATLAB's -v7.3 are others, so write it with save -v7"
         ) from None
-    names = [name for name in stored if not name.startswith("__")]
-    # A struct's fields stand for variables, as they do for predict.
-    if len(names) == 1 and (fields := (struct := stored[names[0]]).dtype.names):
-        if struct.size != 1:
-            raise InvalidArgumentError(
-                f"in '{path}', '{names[0]}' is a struct array of {struct.size}; save one struct "
-                "whose fields have a row for each sample"
-            )
-        return {f: _from_mat(struct[f].flat[0], classed[names[0]][f].flat[0]) for f in fields}
-    return {name: _from_mat(stored[name], classed[name]) for name in names}
+    return {name: _from_mat(stored[name], classed[name]) for name in stored if name[:2] != "__"}
 
 
-def is_table(path: Path) -> bool:
-    """The name "-" stands for a table on standard input."""
-    return str(path) == "-" or _suffix(path) in _TABLES
+def is_table(name: str) -> bool:
+    """The name "-" stands for a table on standard input. KEY= may come before it."""
+    return name.rpartition("=")[2] == "-" or name.lower().endswith(_TABLES)
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -163,6 +173,6 @@ def write_table(file: BinaryIO, results: Results, separator: bytes = b",") -> No
 
 
 def writer_for(path: Path) -> Callable[[BinaryIO, Results], None]:
-    if is_table(path):
+    if _suffix(path) in _TABLES:
         return functools.partial(write_table, separator=b"," if _suffix(path) == ".csv" else b"\t")
     return {".npy": _write_npy, ".npz": _write_npz, ".mat": _write_mat}[_suffix(path)]

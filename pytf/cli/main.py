@@ -44,6 +44,10 @@ def _names(text: str) -> list[str]:
     return text.split(",")
 
 
+def line_numbers(text: str) -> list[int]:
+    return list(map(int, _names(text)))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="pytf", description="Inspect and run TensorFlow models.")
     parser.add_argument("--version", action="version", version=f"pytf {installation.version()}")
@@ -88,13 +92,20 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--signature")
     run.add_argument("--format", help="labels of the inputs' axes, such as SSCB")
     run.add_argument("--batch-size", type=int, metavar="ROWS", help="run this many rows at a time")
-    tables = run.add_argument_group("tables", "A column goes by its name, or its number from 1.")
-    tables.add_argument("--columns", type=_names, default=(), help="those that feed the model")
-    tables.add_argument("--keep", type=_names, default=(), help="those to copy to the output")
+    tables = run.add_argument_group(
+        "tables", "A column goes by its name, or its number from 1. Commas separate several."
+    )
+    for name, kind, meaning in (
+        ("--columns", _names, "the columns that feed the model"),
+        ("--keep", _names, "the columns to copy to the output"),
+        ("--skip", line_numbers, "the numbers of lines to leave out"),
+    ):
+        tables.add_argument(name, type=kind, action="extend", default=[], help=meaning)
     tables.add_argument(
         "--header", action=argparse.BooleanOptionalAction, help="whether it has one"
     )
     tables.add_argument("--delimiter", default="", help="one character, or tab or space")
+    tables.add_argument("--decimal-comma", action="store_true", help="read 1,250 as 1.25")
     tables.add_argument("--encoding", default="UTF-8", help="such as cp1252; default: UTF-8")
     cache = command("cache", "show or clear the cache of converted models", _cache)
     cache.add_argument("action", nargs="?", choices=["show", "clear"])

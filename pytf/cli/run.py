@@ -24,25 +24,36 @@ def _by_key(arrays: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     return {key: arrays[name] for key, name in names.items() if name is not None}
 
 
+def _variable(arrays: dict[str, Any], name: str) -> dict[str, Any]:
+    """One array under "", or a struct's fields. STRUCT.FIELD names one of those."""
+    structs = {key: value for key, value in arrays.items() if isinstance(value, dict)}
+    for key, fields in structs.items():
+        arrays = fields | arrays | {f"{key}.{field}": value for field, value in fields.items()}
+    if name not in arrays:
+        raise not_found("variable", name, arrays)
+    return arrays[name] if isinstance(arrays[name], dict) else {"": arrays[name]}
+
+
 def _contents(
     name: str, fields: list[Field], arguments: argparse.Namespace
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A file's arrays, and its columns to keep. FILE:NAME chooses one array of several."""
     chosen = re.fullmatch(r"(?is)(.+\.(?:mat|npz)):(.+)", name)
     path = Path(chosen[1] if chosen and not os.path.exists(name) else name)
-    is_table = data_files.is_table(path)
     if not (name == "-" or path.exists()):
         raise NotFoundError(f"'{path}' does not exist")
-    if is_table:
+    if data_files.is_table(name):
         from pytf.cli.tables import reading
 
         data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
         options = reading.Options(*(vars(arguments)[each] for each in reading.Options._fields))
         return reading.read(data, name, fields, options)
     arrays = data_files.read(path)
-    if chosen and str(path) != name and chosen[2] not in arrays:
-        raise not_found("variable", chosen[2], arrays)
-    return {"": arrays[chosen[2]]} if chosen and not os.path.exists(name) else arrays, {}
+    if chosen and not os.path.exists(name):
+        return _variable(arrays, chosen[2]), {}
+    # A lone struct's fields stand for variables, as they do for predict.
+    is_struct = len(arrays) == 1 and isinstance(only := next(iter(arrays.values())), dict)
+    return only if is_struct else arrays, {}
 
 
 def _inputs(arguments: argparse.Namespace, model: TFModel) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -63,10 +74,13 @@ def _inputs(arguments: argparse.Namespace, model: TFModel) -> tuple[dict[str, An
         kept |= columns
         found = _by_key(arrays, waiting)
         found |= {name: arrays[name] for name in arrays if name.rpartition("/")[0] in waiting}
+        if not arrays:
+            raise InvalidArgumentError(f"'{path}' holds no array")
         if not found and len(arrays) != 1:
+            joint = "." if ".mat:" in path.lower() else ":"
             raise InvalidArgumentError(
                 f"'{path}' holds {listed(arrays)}, but the model takes {listed(waiting)}; choose "
-                f"one, as in {path}:{next(iter(arrays), 'x')}"
+                f"one, as in {path}{joint}{next(iter(arrays))}"
             )
         if not found and (
             clash := inputs.confusion(
@@ -75,8 +89,6 @@ def _inputs(arguments: argparse.Namespace, model: TFModel) -> tuple[dict[str, An
         ):
             raise InvalidArgumentError(f"{clash}; name each input, as in {waiting[0]}={path}")
         values |= found or {waiting[0]: next(iter(arrays.values()))}
-    if arguments.keep and not kept:
-        raise InvalidArgumentError("--keep copies columns of a table, and no input is one")
     return values, kept
 
 
@@ -88,8 +100,18 @@ def main(arguments: argparse.Namespace) -> None:
     tags = arguments.tags and arguments.tags.split(",")
     names = "signature", "trusted", "custom_objects", "weights_file", "input_names", "output_names"
     model = TFModel(arguments.model, tags=tags, **{name: vars(arguments)[name] for name in names})
+    has_table = any(map(data_files.is_table, arguments.inputs))
+    for option in ("columns", "keep", "skip"):
+        if vars(arguments)[option] and not has_table:
+            raise InvalidArgumentError(f"--{option} is for tables, and no input is one")
     values, kept = _inputs(arguments, model)
-    results = model.predict(values, format=arguments.format, batch_size=arguments.batch_size)
+    try:
+        results = model.predict(values, format=arguments.format, batch_size=arguments.batch_size)
+    except InvalidArgumentError as error:
+        if not (has_table and "takes shape" in error.reason):
+            raise
+        hint = "--columns, --keep and --delimiter settle which columns of a table it gets"
+        raise InvalidArgumentError(f"{error.reason}. {hint}") from None
     if clash := kept.keys() & results.keys():
         raise InvalidArgumentError(f"the column {listed(clash)} has an output's name; rename it")
     results = kept | results

@@ -49,15 +49,30 @@ def _first(flags: Any) -> int:
     return int(pc.index(flags, True).as_py()) if pc.any(flags).as_py() else -1
 
 
+def _check_quotes(body: Any, separator: bytes, first_line: int) -> None:
+    """Arrow would take the rows after a stray quote for the text of one cell."""
+    cell = rb'"(?:[^"]++|"")*+" *?|(?!")[^%b\r\n]*+' % re.escape(separator)
+    whole = re.match(rb"(?:(?:%b)(?:[%b\r\n]|\Z))*+" % (cell, re.escape(separator)), body)
+    if whole and whole.end() < len(body):
+        raise fault(
+            first_line + len(re.findall(rb"\r\n?|\n", whole[0])),
+            "a cell starts with a quote, but does not end with one; put quotes around it, and "
+            "double those inside",
+        )
+
+
 class Cells:
     """The rows of data that hold anything. `empty_rows` counts the others."""
 
-    def __init__(self, data: bytes, found: Layout) -> None:
+    def __init__(self, data: bytes, found: Layout, decimal_comma: bool) -> None:
         self._data, self._layout, self.empty_rows = data, found, 0
+        self._has_decimal_commas = decimal_comma
         skipped = "".join(itertools.islice(lines_of(data), found.first.line - 1)).encode()
         body, separator = pa.py_buffer(data)[len(skipped) :], found.separator.encode()
         if found.separator == layout.SPACES:
             body = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", body.to_pybytes().replace(b"\t", b" "))
+        if b'"' in data and found.separator != layout.WHOLE_LINES:
+            _check_quotes(body, separator, found.first.line)
         table = self._parsed(body, len(found.first.cells))
         if table is None:
             # Some programs end only some of their rows with a separator.
@@ -125,11 +140,12 @@ class Cells:
         odd = (row for row in self._rows() if row.width > width or len(row.cells) < width)
         row = next(odd, None) or next((r for r in self._rows() if len(r.cells) != first), None)
         if row is None:
-            return InvalidArgumentError("it has a quote that is never closed, or an overlong row")
+            return InvalidArgumentError("it has a row that is far longer than its first")
         return fault(
             row.line,
             f"it has {len(row.cells)} columns, not {width}; if the separator is not "
-            f"{self._layout.separator!r}, name it with --delimiter",
+            f"{self._layout.separator!r}, name it with --delimiter. To leave the line out, add "
+            f"--skip {row.line}",
         )
 
     def is_empty(self, position: int) -> bool:
@@ -145,6 +161,10 @@ class Cells:
         values = _converted(cells, are_whole)
         values = _converted(self._mended(cells), are_whole) if values is None else values
         assert values is not None
+        # To a quantized model, 1.0 is a value to quantize, and 1 is a code.
+        is_real = are_whole and pc.any(pc.match_substring_regex(cells, "[.,]")).as_py()
+        if is_real and np.abs(values).max() < 2**53:
+            values = values.astype(float)
         return values.reshape(len(positions), self.count).T
 
     def _mended(self, cells: Any) -> Any:
@@ -155,7 +175,8 @@ class Cells:
         commas = cells.filter(pc.match_substring(cells, ","))
         # A comma is the decimal mark only if nothing in the table speaks against that.
         has_points = pc.any(pc.match_substring(cells, ".")).as_py()
-        if not (has_points or pc.all(pc.match_substring_regex(commas, _GROUPED)).as_py()):
+        is_unclear = has_points or pc.all(pc.match_substring_regex(commas, _GROUPED)).as_py()
+        if self._has_decimal_commas or not is_unclear:
             is_decimal = pc.match_substring_regex(cells, _DECIMAL_COMMA)
             cells = pc.if_else(is_decimal, pc.replace_substring(cells, ",", "."), cells)
         is_bad = pc.invert(pc.match_substring_regex(cells, f"^({layout.NUMBER})$"))
@@ -165,14 +186,16 @@ class Cells:
             given[place].as_py(),
             next(itertools.islice(self._rows(), place % self.count, None)),
         )
-        if re.fullmatch(r"[-+\d.]*,[\d.,]+", cell):
-            raise fault(
-                row.line, f"the comma in '{cell}' is ambiguous; write plain numbers, as in 1234.5"
-            )
-        hint = "; to leave a column out, use --columns or --keep" if len(self._columns) > 1 else ""
-        raise fault(
-            row.line, f"'{cell[:40]}' is not a number{hint}" if cell else "a value is missing"
-        )
+        problem = f"'{cell[:40]}' is not a number" if cell else "a value is missing"
+        if re.fullmatch(_DECIMAL_COMMA, cell):
+            problem = f"the comma in '{cell}' is ambiguous; if it is a point, add --decimal-comma"
+        elif re.fullmatch(r"[-+\d.]*,[\d.,]+", cell):
+            problem = f"'{cell}' has its digits in groups; write plain numbers, as in 1234.5"
+        elif row == self._layout.first and not self._layout.names:
+            problem += "; if this line is a header, add --header"
+        hint = f"To leave the line out, add --skip {row.line}"
+        hint += "; to leave a column out, use --columns or --keep" * (len(self._columns) > 1)
+        raise fault(row.line, f"{problem}. {hint}")
 
 
 def _converted(cells: Any, are_whole: bool) -> Array | None:

@@ -23,6 +23,8 @@ class Options(NamedTuple):
     header: bool | None = None
     delimiter: str = ""
     encoding: str = "UTF-8"
+    skip: Sequence[int] = ()
+    decimal_comma: bool = False
 
 
 class Table(NamedTuple):
@@ -73,18 +75,33 @@ def _table(data: bytes, source: str, fields: list[Field], options: Options) -> T
             f"--delimiter must be one character, or {listed(['tab', 'space'])}"
         )
     data = cells.as_utf8(data, options.encoding)
+    if unwanted := set(options.skip):
+        # They stay as empty lines, so that the others keep their numbers.
+        lines = data.splitlines(keepends=True)
+        if not 1 <= min(unwanted) <= max(unwanted) <= len(lines):
+            raise InvalidArgumentError(f"--skip takes the numbers of lines, 1 to {len(lines)}")
+        data = b"".join(b"\r\n" if k in unwanted else line for k, line in enumerate(lines, 1))
     asked = [name for name in (*options.columns, *options.keep) if not name.isdecimal()]
     known = {name.strip().casefold() for name in (*asked, *(field.key for field in fields))}
     is_text = any(field.dtype is dtypes.STRING for field in fields)
     usual = {"tsv": "\t", "txt": layout.WHOLE_LINES}.get(source.lower().rpartition(".")[2], ",")
-    found = layout.of(cells.lines_of(data), known, is_text, separator, usual, options.header)
-    table = cells.Cells(data, found)
+    has_header = True if asked and options.header is None else options.header
+    found = layout.of(cells.lines_of(data), known, is_text, separator, usual, has_header)
+    if options.decimal_comma and found.separator == "," and not (separator or b'"' in data):
+        found = layout.of(cells.lines_of(data), known, is_text, ";", usual, has_header)
+    # Nothing tells a header from a row of words, once columns are chosen by number.
+    is_words = not (found.names or any(map(layout.is_number, found.first.cells)))
+    if is_text and is_words and has_header is None and (options.columns or options.keep):
+        raise layout.unclear(found.first)
+    table = cells.Cells(data, found, options.decimal_comma)
     kept = [_position(found.names, found.width, name) for name in options.keep]
     # A first column with no name holds the row labels of pandas or R.
     unused = [0] * (found.names[:1] == [""] and found.width > 1) + kept
-    unused += [
-        k for k in range(found.width - 1) if table.is_empty(k) and set(range(k)) <= set(unused)
-    ]
+    names = found.names or [""] * found.width
+    # A spreadsheet may start with empty columns.
+    for k in range(found.width - 1):
+        if not names[k] and set(range(k)) <= set(unused) and table.is_empty(k):
+            unused.append(k)
     chosen = [_position(found.names, found.width, name) for name in options.columns]
     chosen = chosen or [position for position in range(found.width) if position not in unused]
     if not chosen:
@@ -96,10 +113,10 @@ def _table(data: bytes, source: str, fields: list[Field], options: Options) -> T
         key: _values(table, positions, by_key[key], bool(key))
         for key, positions in _matched(found, fields, chosen, bool(options.columns)).items()
     }
-    skipped = [(found.title_rows, "row", " above the data"), (table.empty_rows, "empty row", "")]
+    empty = table.empty_rows - sum(line > found.first.line for line in unwanted)
+    skipped = [(found.title_rows, "row", " above the data"), (empty, "empty row", "")]
     if notes := [counted(count, kind) + where for count, kind, where in skipped if count]:
         print(f"pytf run: '{source}': skipped {' and '.join(notes)}", file=sys.stderr)
-    names = found.names or [""] * found.width
     return Table(inputs, {names[k] or f"column_{k + 1}": table.texts([k])[:, 0] for k in kept})
 
 

@@ -53,7 +53,8 @@ def _joined(cells: Any, width: int, separator: bytes) -> Any:
 
 
 def write(file: BinaryIO, arrays: dict[str, Array], separator: bytes = b",") -> None:
-    """There is a header only if there are several arrays."""
+    """There is a header only if there are several arrays. One sequence has a row for each step."""
+    arrays = {key: a[0] if a.ndim == 3 and len(a) == 1 else a for key, a in arrays.items()}
     if len({len(np.atleast_1d(array)) for array in arrays.values()}) != 1:
         raise InvalidArgumentError(f"{listed(arrays)} differ in their rows; write .npz or .mat")
     header, blocks = [], []
