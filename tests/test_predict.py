@@ -1,3 +1,4 @@
+import datetime
 import io
 import itertools
 import pkgutil
@@ -6,6 +7,7 @@ import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -135,10 +137,26 @@ def test_data_frames(load, maker):
         # One column cannot be an input of three values, though it has that input's name.
         points = make({"x": [1.0, 0, 0], "y": [0.0, 1, 0], "z": [0.0, 0, 1]})
         assert reach(sample).predict(points).tolist() == (np.diag([2, 3, 4]) + 1).tolist()
+    with refused("not all of 'day' are numbers"):
+        sample.predict(make({"day": [datetime.date(2020, 1, 1)], "a": [1.0], "b": [2]}))
+    exact = pytf.TF_Op("Identity")(make({"a": [2**53 + 1], "b": [2.0]}))
+    assert exact.tolist() == [[2**53 + 1, 2]]
     assert load("line.pb").predict(make({"id": ["a", "b"], "x": [1, 2]}))["y"].tolist() == [
         [3],
         [5],
     ]
+
+
+def test_a_transposed_array_is_pointed_to_format():
+    with refused("not a 3x5 array.*label them with Format"):
+        pytf.TFModel(pytf.sample_model()).predict(np.ones((3, 5)))
+
+
+def test_columns_of_one_name_fit_only_a_matrix(load):
+    frame = pd.DataFrame([[1.0, 2, 3]], columns=["x", "x", "y"])
+    assert pytf.TFModel(pytf.sample_model()).predict(frame).tolist() == [[3, 7, 13]]
+    with refused("two columns of the frame are called 'x'"):
+        load("line.pb").predict(frame)
 
 
 @given(st.lists(st.sampled_from([None, 1, 2]), min_size=1, max_size=3), st.data())

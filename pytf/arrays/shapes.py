@@ -117,12 +117,18 @@ def _readings(size: Size, declared: Shape) -> Iterable[tuple[Size, str]]:
 
 def fit_batch(array: Array, declared: Shape | None, what: str) -> Array:
     """As `fit`, but one sample may come without its batch axis."""
-    if declared is None or array.ndim >= len(declared) or declared[0] not in (None, 1):
+    if not declared or array.ndim > len(declared) or declared[0] not in (None, 1):
         return fit(array, declared, what)
     batch = _at_rank(array.shape, declared)
-    sample = _at_rank(array.shape, declared[1:])
+    sample = _at_rank(array.shape, declared[1:]) if array.ndim < len(declared) else None
+    if sample is None and batch is not None:
+        return array.reshape(batch)
     if sample is None:
-        return fit(array, declared, what)
+        hint = f"; if its axes are in another order, label them with {option('Format')}"
+        would_help = len(declared) > 1 and _readings(array.shape, declared)
+        raise InvalidArgumentError(
+            misfit(array.shape, declared, what).reason + hint * bool(would_help)
+        )
     if batch not in (None, (1, *sample)):
         ways = (
             f"'{labels}' for {shown(size)}" for size, labels in _readings(array.shape, declared)

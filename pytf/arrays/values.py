@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pytf.arrays import frames
 from pytf.arrays.octave import Cell, OctaveArray
 from pytf.base.checks import wrong
 from pytf.base.errors import Error, InvalidArgumentError
@@ -50,8 +51,8 @@ def as_array(value: Any, what: str) -> Array:
             raise wrong(what, f"{_WANTED} (a cell may hold only strings)", value)
         # One long string is quicker to encode than many short ones.
         texts = "\0".join(value).encode("utf-8", "surrogateescape").split(b"\0")
-        items = np.fromiter(texts, object) if len(texts) == len(value) else _strings(value, what)
-        return items.reshape(value.shape, order="F").view(OctaveArray)
+        flat = np.fromiter(texts, object) if len(texts) == len(value) else _strings(value, what)
+        return flat.reshape(value.shape, order="F").view(OctaveArray)
     if storage := held_by(value, Storage):
         return storage.read()
     if is_sparse(value):
@@ -59,7 +60,7 @@ def as_array(value: Any, what: str) -> Array:
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
         raise InvalidArgumentError(f"{what} has masked values; fill them first")
     try:
-        array = np.asarray(value)
+        array = frame.matrix(what) if (frame := frames.of(value)) else np.asarray(value)
         if array.dtype.kind in "US" and not isinstance(value, np.ndarray):
             # NumPy's own strings lose trailing NULs, and swallow numbers among them.
             array = np.array(value, dtype=object)

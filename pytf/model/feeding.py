@@ -135,21 +135,21 @@ class Inputs:
     def is_by_key(self, given: Sequence[Any]) -> bool:
         if len(given) != 1:
             return False
-        if (columns := frames.columns_of(given[0])) is not None:
+        if frame := frames.of(given[0]):
             if len(required := listed_ones(self.fields)) != 1:
                 return True
             # Unless one of its columns can be the only input, a frame is simply a matrix.
-            column = columns.get(required[0].key)
-            holds_arrays = column is not None and ragged.is_rows(np.asarray(column))
-            return column is not None and (holds_arrays or required[0].width in (1, None))
+            key, width = required[0].key, required[0].width
+            columns = [np.asarray(column) for name, column in frame.columns if name == key]
+            return bool(columns) and (width in (1, None) or ragged.is_rows(columns[0]))
         return isinstance(given[0], Mapping)
 
     def feeds(self, given: Sequence[Any], format: Any = None) -> list[Feed]:
         """The user's arguments in the order of the inputs, with labelled axes moved into place."""
         if self.is_by_key(given):
             named = given[0]
-            if (columns := frames.columns_of(named)) is not None:
-                named = {f.key: np.asarray(columns[f.key]) for f in self.fields if f.key in columns}
+            if frame := frames.of(named):
+                named = frame.by_name(field.key for field in self.fields)
             fields = self._fields_for(named.values())
             values = _by_key(fields, named)
         else:

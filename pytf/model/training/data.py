@@ -28,8 +28,8 @@ def _unpacked(value: Any, count: int) -> Sequence[Any]:
 
 def _targets(outputs: list[Field], given: Sequence[Any]) -> dict[str, Any]:
     first = given[0] if len(given) == 1 else None
-    if len(outputs) > 1 and (columns := frames.columns_of(first)):
-        first = {field.key: columns[field.key] for field in outputs if field.key in columns}
+    if len(outputs) > 1 and (frame := frames.of(first)):
+        first = frame.by_name(field.key for field in outputs)
     if isinstance(first, Mapping) and first:
         return {outputs[position_of(outputs, key, "output")].key: y for key, y in first.items()}
     values = _unpacked(first, len(outputs)) if len(given) == 1 else given

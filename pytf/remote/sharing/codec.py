@@ -53,8 +53,8 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> list[Any]:
         if is_sparse(item):
             entries = item.tocoo()
             return tagged("sparse", entries.data, list(entries.coords), list(item.shape))
-        if (columns := frames.columns_of(item)) is not None:
-            return tagged("frame", {name: np.asarray(each) for name, each in columns.items()})
+        if frame := frames.of(item):
+            return tagged("frame", [[str(name), np.asarray(each)] for name, each in frame.columns])
         array = as_array(item, "an argument")
         form = dtypes.from_numpy(array.dtype).code, [*array.shape], isinstance(array, OctaveArray)
         if array.dtype.hasobject:
