@@ -55,9 +55,10 @@ classdef pytf
       ## parts, and use it from now on.  It takes about 3 GB in your data
       ## folder, and needs no compiler.
       ##
-      ## It looks for a Python 3.11 to 3.14, and downloads one if there is none.
-      ## To choose it yourself, give its path as @var{python}.  Running
-      ## @code{pytf.setup} again repairs the environment.
+      ## Any Python 3 must be installed, or else uv.  If that Python is not
+      ## one of 3.11 to 3.14, another is found or downloaded.  To choose it
+      ## yourself, give its path as @var{python}.  Running @code{pytf.setup}
+      ## again repairs the environment.
       ##
       ## @example
       ## if (! isempty (pytf.doctor ().Problems))

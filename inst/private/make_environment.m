@@ -10,7 +10,12 @@ function make_environment (place, python)
     ## Any Python can run the script, which then looks for a suitable one.
     runner = {file_in_path(getenv ("PATH"), os.pythons)};
     if (isempty (runner{1}))
-      runner = {os.uv, "run", "--no-project", "python"};
+      runner = {file_in_path(getenv ("PATH"), os.uv), ...
+                "run", "--no-project", "python"};
+      if (isempty (runner{1}))
+        error ("pytf:unavailable", ["pytf.setup: found neither Python nor ", ...
+               "uv on the PATH; install any Python 3, and run this again"]);
+      endif
     elseif (isempty (reason = python_mismatch (runner{1})))
       python = runner{1};
     else
