@@ -176,6 +176,32 @@ def test_int8_is_calibrated_on_a_sample_and_reports_its_error(load):
     assert "int8" not in model.optimize(x)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_int8_clips_nothing_that_is_unlike_its_sample(tf, saved, dtype):
+    weights, spec = np.float32([[1, 2]] * 4), tf.TensorSpec([None, 4], dtype)
+    model = pytf.TFModel(saved(lambda x: tf.cast(x, "float32") @ weights, spec))
+    sample = np.random.default_rng(0).integers(0, 100, (40, 4))
+    sample[0] = 250
+    model.optimize(sample, precision="int8")
+    for value in (97, 120, 240):
+        np.testing.assert_allclose(model.predict([value] * 4), [[4 * value, 8 * value]], 0.02)
+
+
+def test_int8_refuses_a_model_that_it_would_not_change(tf, saved):
+    model = pytf.TFModel(saved(lambda x: x @ np.eye(2)[::-1], tf.TensorSpec([None, 2], "float64")))
+    with refused("in single precision"):
+        model.optimize(np.arange(16).reshape(8, 2), precision="int8")
+
+
+def test_litert_takes_images_of_any_size(tf, saved):
+    spec, kernel = tf.TensorSpec([None, None, None, 1]), np.ones((3, 3, 1, 2), "float32")
+    path = saved(
+        lambda x: tf.nn.conv2d(tf.nn.conv2d(x, kernel, 1, "VALID")[..., :1], kernel, 1, "VALID"),
+        spec,
+    )
+    assert "litert      all threads" in pytf.TFModel(path).optimize(np.ones((1, 6, 6, 1)))
+
+
 @pytest.mark.parametrize("mixes", [False, True])
 def test_large_rows_are_tried_one_at_a_time_if_they_are_independent(tf, saved, mixes):
     spec = tf.TensorSpec([None, 20_000])

@@ -1,5 +1,6 @@
 """LiteRT, on the frozen graph converted by TensorFlow."""
 
+import contextlib
 import functools
 import os
 import threading
@@ -44,7 +45,9 @@ class ConvertedEngine:
 
                 # The cache may drop the file, so it is not mapped.
                 interpreter = Interpreter(model_content=file.read_bytes(), num_threads=threads)
-                interpreter.allocate_tensors()
+                # It takes an open size to be 1, which may be too small until an input comes.
+                with contextlib.suppress(RuntimeError):
+                    interpreter.allocate_tensors()
                 self._run = interpreter.get_signature_runner()
         except (RuntimeError, ValueError) as problem:
             raise translated(problem) from None
