@@ -54,6 +54,14 @@ def test_wide_jacobians(tf, saved, rows, widths):
         close(model.jacobian(x), np.cos(x @ w)[:, :, None] * w.T)
 
 
+def test_a_model_that_counts_its_rows_is_right_after_a_call_at_zero(tf, saved):
+    spec = tf.TensorSpec([None, 4])
+    model = pytf.TFModel(saved(lambda x: x**2 / tf.cast(tf.shape(x)[0], "float32"), spec))
+    for rows in (1, 12):
+        model.jacobian(np.zeros((rows, 4)))
+        close(model.jacobian(np.ones((rows, 4))), [2 / rows * np.eye(4)] * rows)
+
+
 def test_one_sample_of_a_model_that_looks_at_its_batch(tf, saved):
     for function, slope in [
         (lambda x: x - 1e-5 * tf.reduce_mean(x, 0) - x / 2, 0.5 - 1e-5),

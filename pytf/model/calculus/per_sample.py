@@ -102,6 +102,13 @@ def _is_close(one: Array, other: Array) -> bool:
     return one.shape == other.shape and bool(np.all(np.abs(one - other) <= slack))
 
 
+def _moved(array: Array, random: np.random.Generator) -> Array:
+    if array.dtype.kind != "f":
+        return array
+    step = 0.1 * float(np.abs(array).max(initial=0)) + 0.1
+    return np.asarray(array + step * random.uniform(0.5, 1, array.shape), array.dtype)
+
+
 class PerSample:
     """Gives an array for each source of a derivative, and then the output."""
 
@@ -191,14 +198,19 @@ class PerSample:
         live = self._derivative.live
         if live.effects.on_state or any(field.parts for field in live.signature.inputs):
             return False
-        arrays = batch.copied(_PROBE_COPIES, _PROBE_ROWS)
+        # The proof is kept for other values, and a solver's first ones are often all zero.
+        random = np.random.default_rng(0)
+        batch = batch._replace(arrays=[_moved(array, random) for array in batch.arrays])
+        copies = _PROBE_COPIES + (len(batch.y) == _PROBE_COPIES * _PROBE_ROWS)
+        arrays = batch.copied(copies, _PROBE_ROWS)
         try:
             *xs, y = self._derivative.ends(arrays)
-            is_same = _is_close(y, _repeated(batch.y[:_PROBE_ROWS], _PROBE_COPIES))
+            alone = self._derivative.ends(batch.arrays)[-1]
+            is_same = _is_close(y, _repeated(alone[:_PROBE_ROWS], copies))
             is_same = is_same and all(len(x) == len(y) for x in xs)
             return is_same and not self._mixes(arrays, y)
         except Error:
-            return False  # The model takes only certain numbers of rows.
+            return False  # The model takes only certain values, or numbers of rows.
 
     def _refuse_mixing(self, arrays: list[Array], y: Array) -> None:
         if self._mixes(arrays, y):
