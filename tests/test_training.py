@@ -180,6 +180,19 @@ def test_the_same_seed_gives_the_same_result(any_keras, tmp_path, epochs):
     assert trained(seed=1, shuffle=False) != trained(seed=2, shuffle=False)
 
 
+def test_the_seed_gives_the_same_result_after_the_cache_is_cleared(tmp_path, monkeypatch):
+    import keras
+
+    layers = [each for _ in range(3) for each in (keras.layers.Dense(2), keras.layers.Dropout(0.3))]
+    stacked(keras, [3], *layers).save(tmp_path / "m.keras")
+    monkeypatch.setenv("PYTF_CACHE", str(tmp_path / "cache"))
+    losses = set()
+    for _ in range(3):
+        cache.clear()
+        losses.add(pytf.TFModel(tmp_path / "m.keras").fit(X, Y, seed=1).loss[0])
+    assert len(losses) == 1
+
+
 def test_validation_and_patience(load):
     import keras
 

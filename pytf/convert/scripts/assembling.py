@@ -29,8 +29,10 @@ class Assembly:
 
     def __init__(self, traces: Iterable[Any], names: dict[int, str], tables: list[str]) -> None:
         traces = list(traces)
-        variables = {id(each.handle): each for trace in traces for each in trace.variables}
         captures = {id(each): each for trace in traces for each in trace.captured_inputs}
+        variables = {id(each.handle): each for trace in traces for each in trace.variables}
+        # Their numbers go into the seeds, and a trace lists them in an order that varies.
+        variables = {key: variables[key] for key in captures if key in variables}
         names = {
             key: names.get(key, f"{records.OWN_VARIABLE}{k}") for k, key in enumerate(variables)
         }
@@ -59,7 +61,6 @@ class Assembly:
                 writes = [
                     tf.raw_ops.AssignVariableOp(resource=self._tensors[key], value=start(seed))
                     for key, start in starts.items()
-                    if key in captures
                 ]
             self._start = tf.group(writes, name=records.START)
 
