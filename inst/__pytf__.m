@@ -25,7 +25,7 @@ function [value, varargout] = __pytf__ (name, handle, args)
       ## it has died since, this few frames do not fill the pipe.
       if (owner == pid && strcmp (name, "release") && ++releases < 50
           && strcmp (fopen (out), out_name))
-        fputs (out, typecast ([0, link.Request.RELEASE, args, 0, 0], "char"));
+        fputs (out, typecast ([0, link.Request.RELEASE, args, 0], "char"));
         return;
       endif
       mlock ();
@@ -63,7 +63,8 @@ function [value, varargout] = __pytf__ (name, handle, args)
           && cellfun ("isreal", struct2cell (args{1})))
     ## Shortcut: nor does one struct of them.
   elseif (all (cellfun ("isclass", args, "cell"))
-          && all (cellfun ("numel", args) == cellfun ("size", args, 2))
+          && all (cellfun ("numel", args) == cellfun ("size", args, 2)
+                  & cellfun ("size", args, 1) < 2)
           && all (cellfun ("isreal", [{}, args{:}])))
     ## Shortcut: nor do rows of them in cells, as "run" takes.
   else

@@ -25,7 +25,7 @@ function [value, problem, call] = read_other_frame (link, call, serial, head)
     case Reply.IN_FILE
       file = payload (link, head);
       value = load ("-binary", file).value;
-      unlink (file);
+      [~] = unlink (file);
     case Reply.NOTHING
     case Reply.ERROR
       text = payload (link, head);

@@ -11,7 +11,7 @@ function send_command (link, kind, serial, handle)
   if (! isempty (way.why_gone (link)))
     return;
   endif
-  frame = typecast (uint64 ([serial, link.Request.(kind), handle, 0, 0]), "char");
+  frame = typecast (uint64 ([serial, link.Request.(kind), handle, 0]), "char");
   if (strcmp (fopen (link.out), link.out_name))
     fputs (link.out, frame);
   else

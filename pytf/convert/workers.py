@@ -53,8 +53,11 @@ class Worker:
         """Returns whether the job came to its end."""
         marker, jobs = folder / "done", self._process.stdin
         assert jobs
+        job = [script, str(folder), settings, "", str(marker.absolute())]
+        with contextlib.suppress(OSError):  # The current folder is gone.
+            job[3] = os.getcwd()
         with contextlib.suppress(OSError):  # It has crashed already.
-            jobs.write(json.dumps([script, str(folder), settings, str(marker)]).encode() + b"\n")
+            jobs.write(json.dumps(job).encode() + b"\n")
             jobs.flush()
         while not marker.exists():
             if self.status is not None:

@@ -61,10 +61,9 @@ class Channel:
     def _contents(self, path: Path) -> Any:
         return path.read_bytes()
 
-    def take_request_file(self, serial: int, ending: bytes, on_disk: bool) -> Any:
+    def take_request_file(self, serial: int, on_disk: bool) -> Any:
         """The contents of a file that Octave has written. The file is deleted."""
-        suffix = ending.decode() if ending.isalnum() else ""
-        path = (self.disk if on_disk else self.ram) / f"request-{serial}.{suffix}"
+        path = (self.disk if on_disk else self.ram) / f"request-{serial}"
         try:
             return self._contents(path)
         except FileNotFoundError:
@@ -90,10 +89,10 @@ class Channel:
         )
 
     def sweep(self, last_serial: int) -> None:
-        """Delete the files request-N.XXXXXX and reply-N that interrupted calls left."""
+        """Delete the files request-N and reply-N that interrupted calls left."""
         for folder in self.folders:
             for path in Path(folder).glob("re*-*"):
-                if int(path.name.partition("-")[2].partition(".")[0]) <= last_serial:
+                if int(path.name.partition("-")[2]) <= last_serial:
                     with contextlib.suppress(OSError):
                         path.unlink()
 

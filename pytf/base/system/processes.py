@@ -65,9 +65,13 @@ def wait_for_end(process: int) -> None:
             time.sleep(_POLL_SECONDS)
 
 
+def ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def detach() -> None:
     """Make a child of Octave independent of Octave's files, signals and terminal."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    ignore_interrupts()
     if sys.platform == "win32":
         return
     # The limit on their number may be infinite, or take seconds to count to.
@@ -84,6 +88,8 @@ def log_to(file: Path) -> None:
     log = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     for stream, source in enumerate([os.open(os.devnull, os.O_RDONLY), log, log]):
         os.dup2(source, stream)
+    # Octave for Windows may have had no standard error to pass on.
+    sys.stderr = sys.stderr or open(2, "w", closefd=False)  # noqa: SIM115
     faulthandler.enable(all_threads=False)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from pytf.arrays.octave import octave_size
 from pytf.base.system.channel import MOST_SENT_BYTES
 
-# serial, kind, handle, number of outputs wanted, size of the end of a file's name
-REQUEST = struct.Struct("<5Q")
+# serial, kind, handle, number of outputs wanted
+REQUEST = struct.Struct("<4Q")
 # serial, kind, rows and columns of what follows, whether the result holds objects, and the seconds
 # that the call took
 REPLY = struct.Struct("<6d")
@@ -30,7 +30,7 @@ class Request(enum.IntEnum):
     """
 
     CALL = 1
-    # The head is followed by the name, NUL, the folder, NUL, and the end of the file's name.
+    # The head is followed by the name, NUL, the folder, and NUL.
     CALL_FROM_RAM = 2
     CALL_FROM_DISK = 3
     RELEASE = 4

@@ -51,14 +51,8 @@ class Stream:
         self.ending = secrets.token_hex(8).encode()
 
     def _take(self, size: int) -> bytes:
-        """The next bytes. More than a frame may hold are dropped as they come."""
-        too_many = size > MOST_REQUEST_BYTES
-        while len(self._unread) < size:
-            if too_many:
-                size, self._unread = size - len(self._unread), b""
-            self._unread += self._channel.receive()
         taken, self._unread = self._unread[:size], self._unread[size:]
-        return b"" if too_many else taken
+        return taken
 
     def _take_text(self) -> bytes:
         while (end := self._unread.find(b"\0")) < 0:
@@ -77,12 +71,12 @@ class Stream:
             saved, self._unread = self._unread[:end], self._unread[end:]
             self._serial += 1
             return self._serial, _head_of(saved[: saved.find(_CELL, 32)], end), saved
-        serial, kind, handle, outputs, size = REQUEST.unpack(self._take(REQUEST.size))
+        serial, kind, handle, outputs = REQUEST.unpack(self._take(REQUEST.size))
         self._is_in_loop &= kind == Request.RELEASE
         if kind not in (Request.CALL_FROM_RAM, Request.CALL_FROM_DISK):
             self._serial = serial if kind == Request.SYNC else self._serial
             return serial, Head(kind, handle), b""
         name = self._take_text().decode(errors="replace") or "pytf"
-        head = Head(kind, handle, outputs, size, name, os.fsdecode(self._take_text()))
+        head = Head(kind, handle, outputs, 0, name, os.fsdecode(self._take_text()))
         self._serial = serial
-        return serial, head, self._take(size)
+        return serial, head, b""

@@ -73,7 +73,7 @@ class Server:
     def stop(self) -> None:
         with self._lock:
             self._is_stopped, self.awaited = True, 0
-            self.channel.send_to_self(protocol.REQUEST.pack(0, Request.CANCEL, 0, 0, 0))
+            self.channel.send_to_self(protocol.REQUEST.pack(0, Request.CANCEL, 0, 0))
         self.handles.clear()
 
     def send_notice(self, serial: int, kind: Reply, payload: bytes = b"") -> None:
@@ -165,7 +165,7 @@ class Server:
         is_on_disk = head.kind == Request.CALL_FROM_DISK
         try:
             if not is_in_frame:
-                data = self.channel.take_request_file(worker.serial, saved, is_on_disk)
+                data = self.channel.take_request_file(worker.serial, is_on_disk)
                 worker.to_free.append(data)
             frame = binary_reader.read(data, self.handles.get)
         except binary_reader.NotExpanded:
