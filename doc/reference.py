@@ -29,7 +29,7 @@ _HELP = re.compile(
 
 def octave_help(name: str) -> dict[str, str]:
     """The Texinfo of a class, under its own name, and of each of its methods."""
-    found = _HELP.findall((SHIMS / f"{name}.m").read_text())
+    found = _HELP.findall((SHIMS / f"{name}.m").read_text("utf-8"))
     return {owner or method: re.sub(r"(?m)^ *## ?", "", text) for owner, method, text in found}
 
 

@@ -128,7 +128,7 @@ class Net(keras.Model):
         ("x = 1\nimport nowhere", "line 2 of .*mine.py' needs the module 'nowhere'"),
         (
             "import os; os.kill(os.getpid(), 11)",
-            r"converter crashed \(signal 11.*pytf-converter.log",
+            r"converter crashed \((signal 11|status 0xb).*pytf-converter.log",
         ),
     ],
 )

@@ -119,6 +119,9 @@ def test_a_dask_cluster_gives_the_serial_results(cluster):
     model.close()
     gc.collect()
     eventually(lambda: not any(plugins(cluster).values()))
+
+
+def test_a_dask_cluster_from_octave(cluster):
     octave(f"""
       model = TFModel (pytf.sample_model ()); x = rand (50, 3);
       assert (model.predict (x, "Cluster", "{cluster.scheduler.address}", "BatchSize", 8), model.predict (x));

@@ -56,7 +56,7 @@ def run_octave_examples(examples, folder):
 
 
 def fenced(page, language):
-    return "\n".join(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S))
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S))
 
 
 def python_members(owner):
@@ -75,7 +75,10 @@ def octave_helps():
     helps = [
         text for kind in reference["CLASSES"] for text in reference["octave_help"](kind).values()
     ]
-    return [*helps, re.sub(r"(?m)^## ?", "", (ROOT / "inst" / "__tf_test_model__.m").read_text())]
+    return [
+        *helps,
+        re.sub(r"(?m)^## ?", "", (ROOT / "inst" / "__tf_test_model__.m").read_text("utf-8")),
+    ]
 
 
 def test_python_help():
@@ -95,7 +98,7 @@ def test_octave_help(tmp_path):
 
 
 def methods_in_octave(kind):
-    source = (ROOT / "inst" / f"{kind}.m").read_text()
+    source = (ROOT / "inst" / f"{kind}.m").read_text("utf-8")
     return set(re.findall(r"(?m)^ +function (?:.* = )?(\w+) \(", source)) - {kind}
 
 
@@ -113,7 +116,7 @@ def test_the_help_of_a_method():
 
 
 def pages_with(language):
-    pages = [page for page in PAGES if f"```{language}\n" in page.read_text()]
+    pages = [page for page in PAGES if f"```{language}\n" in page.read_text("utf-8")]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
 
 
@@ -129,7 +132,7 @@ def test_no_example_escapes_the_tests():
         {"sh", "text", "python", "{toctree}"},
     )
     for page in PAGES:
-        fences = re.findall(r"(?m)^ *```(.*)", page.read_text())
+        fences = re.findall(r"(?m)^ *```(.*)", page.read_text("utf-8"))
         assert set(fences[::2]) <= tested | others and not any(fences[1::2]), page
 
 
@@ -158,7 +161,9 @@ def released(language):
     else:
         today = list(python_helps().values())
     today += [fenced(page, language) for page in PAGES]
-    blocks = re.findall(rf"```{language}\n(.*?)```", (RELEASED / "examples.md").read_text(), re.S)
+    blocks = re.findall(
+        rf"```{language}\n(.*?)```", (RELEASED / "examples.md").read_text("utf-8"), re.S
+    )
     assert blocks
     return [block for block in blocks if not any(block.strip() in text for text in today)]
 
@@ -184,7 +189,7 @@ def test_what_the_first_release_stored_still_opens():
 
 @pytest.mark.parametrize("kind", [*CLASSES, "pytf"])
 def test_both_languages_have_the_same_members(kind):
-    source = (ROOT / "inst" / f"{kind}.m").read_text()
+    source = (ROOT / "inst" / f"{kind}.m").read_text("utf-8")
     methods = methods_in_octave(kind)
     assert methods <= set(reference["octave_help"](kind))
     in_octave = {snake_case(name) for name in methods | set(re.findall(r"get\.(\w+)", source))}
@@ -218,7 +223,7 @@ def test_both_languages_have_the_same_options(kind):
 
 
 def test_the_shims_own_tests():
-    files = [file for file in (ROOT / "inst").glob("*.m") if "\n%!" in file.read_text()]
+    files = [file for file in (ROOT / "inst").glob("*.m") if "\n%!" in file.read_text("utf-8")]
     assert files
     checks = (
         f'[passed, all] = test ("{file.name}"); assert (passed == all && all);' for file in files

@@ -40,9 +40,9 @@ def test_two_tensorflows_over_each_other(tmp_path):
 @pytest.mark.parametrize(
     ("listed", "pattern"),
     [
-        ({"numpy": "2.6.0"}, rf"numpy.*<2.6 \(2.6.0\); run: .* install 'numpy.*{NAME}=={VERSION}"),
-        ({"tensorflow_cpu": "2.17.0"}, r"2.17.0 is not supported.* install 'tensorflow-cpu>=2.18"),
-        ({"tf_keras": "2.15.0"}, r"does not go with.* --no-deps 'tf-keras==2.\d+.\*'"),
+        ({"numpy": "2.6.0"}, rf"numpy.*<2.6 \(2.6.0\); run: .* install .numpy.*{NAME}=={VERSION}"),
+        ({"tensorflow_cpu": "2.17.0"}, r"2.17.0 is not supported.* install .tensorflow-cpu>=2.18"),
+        ({"tf_keras": "2.15.0"}, r"does not go with.* --no-deps '?tf-keras==2.\d+.\*"),
     ],
 )
 def test_wrong_versions(tmp_path, listed, pattern):
@@ -66,11 +66,14 @@ def test_advice_leaves_tensorflow_cpu_alone(tmp_path):
     (listing / "METADATA").write_text("Name: tensorflow-cpu\nVersion: 2.20.0\n")
     code = "from pytf.base.installation import *; print(*map(extra_command, ['keras2', 'onnx']))"
     advice = succeeded([sys.executable, "-c", code], {"PYTHONPATH": tmp_path}).stdout
-    assert "--no-deps 'tf-keras==2.20.*'" in advice and "tf2onnx tensorflow-cpu==2.20.0" in advice
+    assert (
+        re.search(r"--no-deps '?tf-keras==2.20.\*", advice)
+        and "tf2onnx tensorflow-cpu==2.20.0" in advice
+    )
 
 
 def test_nothing_invites_installing_the_other_project_called_pytf():
     assert importlib.metadata.version(PROJECT["name"]) and PROJECT["name"] == "octave-pytf"
     files = [ROOT / "README.md", ROOT / "pyproject.toml", *ROOT.glob("doc/pages/*.md")]
     for file in (*files, *ROOT.glob("pytf/**/*.py"), *ROOT.glob("inst/**/*.m")):
-        assert not re.search(r"(?<![-\w])pytf\[|pip install\W+pytf", file.read_text()), file
+        assert not re.search(r"(?<![-\w])pytf\[|pip install\W+pytf", file.read_text("utf-8")), file

@@ -86,7 +86,7 @@ def test_several_models_are_listed_and_the_advice_works(zoo, tmp_path, y, is_pac
     with refused("several models: 'a', 'line.pb'") as caught:
         pytf.TFModel(sent)
     assert agrees(re.search("as in '(.*)'", str(caught.value))[1], y)
-    with refused(re.escape(f"'{sent}/none' does not exist")):
+    with refused(re.escape(f"'{sent / 'none'}' does not exist")):
         pytf.TFModel(f"{sent}/none")
 
 
@@ -102,7 +102,7 @@ def test_unpacking_stays_inside_the_cache(tmp_path, monkeypatch):
         tar.addfile(link)
         for name in ("link/escaped", f"{tmp_path}/escaped"):
             tar.addfile(tarfile.TarInfo(name), io.BytesIO())
-    with refused("holds no model"):
+    with refused("holds no model|outside its folder"):
         pytf.TFModel(tmp_path / "links.tar")
     assert all(cache in file.parents for file in tmp_path.rglob("escaped"))
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -118,7 +119,7 @@ def test_a_truncated_file_is_named(zoo, tmp_path, name, kept):
     (shutil.copytree if "/" in name else shutil.copy)(zoo / top, tmp_path / top)
     size = (tmp_path / name).stat().st_size
     os.truncate(tmp_path / name, int(size * kept / (20 if ".data" in name else 1)))
-    with refused(str(tmp_path / top)):
+    with refused(re.escape(str(tmp_path / top))):
         pytf.TFModel(tmp_path / top)
 
 

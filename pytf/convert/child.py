@@ -45,7 +45,7 @@ def main() -> None:
     while True:
         script, folder, settings, current_folder, marker = json.loads(_jobs.get())
         _work(runner, script, Path(folder), settings, current_folder)
-        Path(marker).touch()
+        os.remove(marker)
 
 
 if __name__ == "__main__":

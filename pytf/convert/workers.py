@@ -51,7 +51,9 @@ class Worker:
 
     def work(self, script: str, folder: Path, settings: dict[str, Any]) -> bool:
         """Returns whether the job came to its end."""
-        marker, jobs = folder / "done", self._process.stdin
+        # The process deletes it. On Windows, a file that it made might still be open.
+        (marker := folder / "busy").touch()
+        jobs = self._process.stdin
         assert jobs
         job = [script, str(folder), settings, "", str(marker.absolute())]
         with contextlib.suppress(OSError):  # The current folder is gone.
@@ -59,13 +61,12 @@ class Worker:
         with contextlib.suppress(OSError):  # It has crashed already.
             jobs.write(json.dumps(job).encode() + b"\n")
             jobs.flush()
-        while not marker.exists():
+        while os.path.exists(marker):
             if self.status is not None:
                 return False
             caller.checkpoint()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_POLL_SECONDS)
-        marker.unlink()
         return True
 
     def log(self) -> str:

@@ -1,5 +1,6 @@
 """Loading a Keras model from a repaired config, and saying plainly why one does not load."""
 
+import contextlib
 import importlib
 import inspect
 import json
@@ -154,6 +155,15 @@ def _with_config(file: Path, config: Any) -> Path:
     return packed
 
 
+def _with_forward_slashes(keras: Any) -> Any:
+    """On Windows, Keras 2 would look for its weights under names with backslashes."""
+    if keras.__name__ != "tf_keras":
+        return contextlib.nullcontext()
+    store = importlib.import_module("tf_keras.src.saving.saving_lib").H5IOStore
+    get = store.get
+    return mock.patch.object(store, "get", lambda self, path: get(self, path.replace("\\", "/")))
+
+
 def load(
     keras: Any, config: Any, file: Path, weights: str | None, code: UserCode, trusted: bool
 ) -> Any:
@@ -162,6 +172,7 @@ def load(
     with (
         mock.patch.object(keras.Model, "compile_from_config"),
         keras.utils.custom_object_scope(objects),
+        _with_forward_slashes(keras),
     ):
         if file.suffix == ".json":
             model = keras.models.model_from_json(json.dumps(config), objects)
@@ -175,7 +186,8 @@ def load(
             weights.removesuffix(".index")
         ).expect_partial().assert_existing_objects_matched()
     elif weights:
-        model.load_weights(weights)
+        with _with_forward_slashes(keras):
+            model.load_weights(weights)
     return model
 
 
