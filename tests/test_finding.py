@@ -9,6 +9,7 @@ import re
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -86,7 +87,7 @@ def test_several_models_are_listed_and_the_advice_works(zoo, tmp_path, y, is_pac
     with refused("several models: 'a', 'line.pb'") as caught:
         pytf.TFModel(sent)
     assert agrees(re.search("as in '(.*)'", str(caught.value))[1], y)
-    with refused(re.escape(f"'{sent / 'none'}' does not exist")):
+    with refused(re.escape(f"'{Path(sent, 'none')}' does not exist")):
         pytf.TFModel(f"{sent}/none")
 
 

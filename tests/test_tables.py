@@ -36,7 +36,7 @@ def read(text, field=NUMBERS, name="x.csv", **options):
      " 1.5  2\n  -3  4 \n", '"1.5", "2",\n"-3", "4",\n', ",a,b\n0,1.5,2\n1,-3,4\n", "# note, 5\nsep=;\n1.5;2\n-3;4",
      "x,y\n1.5,2\n-3,4", "1.5,2,\n \n-3,4\n", ",0,1\n0,1.5,2\n1,-3,4", "# a b\n1.5 2\n-3 4", "1.5,+2\r\u22123,4\r",
      '"a","b"\n"1",1.5,2\n"2",-3,4', ",,\n,a,b\n,1.5,2\n,-3,4", "Year,2024\n\na,b\n1.5,2\n-3,4", "Run 7, in May\n\na,b\n1.5,2\n-3,4",
-     "# rows: 2\n# columns: 2\n 1.5 2\n -3 4", "#a,b\n1.5,2\n-3,4", ",,1.5,2\n,,-3,4", "2024 survey\na,b\n1.5,2\n-3,4",
+     "# rows: 2\n# columns: 2\n 1.5 2\n -3 4", "#a,b\n1.5,2\n-3,4", "a,,b\n1.5,,2\n-3,,4", ",,1.5,2\n,,-3,4", "2024 survey\na,b\n1.5,2\n-3,4",
      ",1.5,2\n,-3,4", "Title,\n1.5,2\n-3,4"],
 )  # fmt: skip
 def test_the_same_table_in_many_forms(text):
@@ -67,6 +67,7 @@ def test_options_settle_what_is_unclear():
     assert read("a,b\nm,kg\n1,2\nsum,3", skip=[2, 4]) == [[1, 2]]
     assert read("1,250\n2,500", decimal_comma=True) == [[1.25], [2.5]]
     assert read("id,a\n#1,5\n#2,6\nx,7", keep=["1"]) == [[5], [6], [7]]
+    assert read("a,notes\n5,\n6,", columns=["1"]) == [[5], [6]]
     assert read("x,5\ny,6", keep=["1"]) == [[5], [6]]
     with refused("line 2: a value is missing"):
         read("id,a,b\ns1,,\ns2,1,0", keep=["id"])

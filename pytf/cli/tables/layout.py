@@ -95,12 +95,11 @@ def _separator(lines: list[str], known: Collection[str], is_text: bool, usual: s
         return usual
     if _naming(list(rows_in(lines, WHOLE_LINES)), known) is not None:
         return ";"  # One column of numbers may have decimal commas.
-    filled = (
-        re.sub(r'"[^"]*"', "0", line).rstrip(f"{_SEPARATORS} \r\n").lstrip()
-        for line in reversed(lines)
-    )
-    last = next(filter(None, filled), "")
-    return next((separator for separator in _SEPARATORS + SPACES if separator in last), ";")
+    last = next((line for line in reversed(lines) if line.strip(f"{_SEPARATORS} \r\n")), "")
+    last = re.sub(r'"[^"]*"', "0", last).strip(" \r\n")
+    # One that only ends the line counts least.
+    texts = (last.rstrip(f"{_SEPARATORS} "), last)
+    return next((each for text in texts for each in _SEPARATORS + SPACES if each in text), ";")
 
 
 def unclear(row: Row) -> Error:

@@ -98,9 +98,9 @@ def _table(data: bytes, source: str, fields: list[Field], options: Options) -> T
     # A first column with no name holds the row labels of pandas or R.
     unused = [0] * (found.names[:1] == [""] and found.width > 1) + kept
     names = found.names or [""] * found.width
-    # A spreadsheet may start with empty columns.
+    # A spreadsheet may have empty columns. With no header, one among the others may be a loss.
     for k in range(found.width - 1):
-        if not names[k] and set(range(k)) <= set(unused) and table.is_empty(k):
+        if not names[k] and (found.names or set(range(k)) <= set(unused)) and table.is_empty(k):
             unused.append(k)
     chosen = [_position(found.names, found.width, name) for name in options.columns]
     chosen = chosen or [position for position in range(found.width) if position not in unused]
