@@ -88,7 +88,9 @@ class UserCode:
         files = (
             getattr(m, "__file__", None) for m in new if m.__name__.partition(".")[0] not in tops
         )
-        return {file for file in files if isinstance(file, str) and file.endswith(".py")}
+        found = {file for file in files if isinstance(file, str) and file.endswith(".py")}
+        # TensorFlow makes modules of its own, as temporary files.
+        return {file for file in found if not Path(file).name.startswith("__autograph_")}
 
     def record(self) -> None:
         """Note what the conversion depends on. A trusted file can import modules too."""
