@@ -125,7 +125,8 @@ def fit_batch(array: Array, declared: Shape | None, what: str) -> Array:
         return array.reshape(batch)
     if sample is None:
         hint = f"; if its axes are in another order, label them with {option('Format')}"
-        would_help = len(declared) > 1 and _readings(array.shape, declared)
+        is_only_a_vector = len(declared) <= 2 and array.size == max(array.shape, default=1)
+        would_help = len(declared) > 1 and not is_only_a_vector and _readings(array.shape, declared)
         raise InvalidArgumentError(
             misfit(array.shape, declared, what).reason + hint * bool(would_help)
         )
