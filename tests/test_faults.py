@@ -57,6 +57,7 @@ def test_ctrl_c_at_a_terminal(zoo, folders, work):
 
     terminal.expect(r"octave:\d+> ")
     enter('slow = zoo ("slow"); f = zoo ("spectrum"); small = [1 1 1]; large = ones (2e6, 3);')
+    dropped = 0
     for round in range(1 if "1e7" in work else 6):
         terminal.sendline(f'disp ("go"); {work}')
         terminal.expect("go")
@@ -64,7 +65,7 @@ def test_ctrl_c_at_a_terminal(zoo, folders, work):
         terminal.sendintr()
         # Octave drops an interrupt that lands in the microseconds of an unwind_protect's cleanup.
         while terminal.expect([r"octave:\d+> ", pexpect.TIMEOUT], timeout=10):
-            assert "while" in work
+            assert "while" in work and (dropped := dropped + 1) <= 2
             terminal.sendintr()
         assert enter(f"disp (f.predict ([{round} 2 3])); disp (slow.predict ([1 2]))").split() == [
             str(2 * round),

@@ -16,10 +16,12 @@ function send_call (link, frame, serial, on_disk)
     catch
       ## The core finds the file missing or short, and says what to do.
     end_try_catch
+    ## Octave acts on Ctrl-C at the next statement, and forgets it if that is
+    ## in the cleanup.  So the slow one must not be the last.
+    head = typecast ([serial, kind, handle, outputs], "char");
   unwind_protect_cleanup
     umask (mask);
   end_unwind_protect
-  head = typecast ([serial, kind, handle, outputs], "char");
   fputs (link.out, [head, name, "\0", current_folder, "\0"]);
 
 endfunction
