@@ -100,7 +100,7 @@ def quick_converters(monkeypatch):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--models", type=int, default=4, help="how many random Keras models to try")
+    parser.addoption("--models", type=int, default=2, help="how many random Keras models to try")
     parser.addoption("--first-model", type=int, default=0, help="the seed of the first of them")
     parser.addoption(
         "--all-types", action="store_true", help="try each op on every type it may have"

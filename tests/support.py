@@ -96,7 +96,7 @@ def refused(pattern, kind=None):
 
 def convert_here(script, folder, given=b"", /, **settings):
     """What `pytf.convert.runner.run` does, without the subprocess."""
-    # Custom gradients, and the user's own code, would leave their traces in this process.
+    # The user's own code would leave its traces in this process.
     if settings.get("custom"):
         return IN_SUBPROCESS(script, folder, given, **settings)
     (folder / "given").write_bytes(given)

@@ -216,7 +216,7 @@ def test_a_tflite_model_that_cannot_run_at_its_default_size(tf, saved):
 def test_one_converter_serves_several_conversions(zoo, tmp_path):
     code = f"""
 import psutil, pytf
-model = pytf.TFModel({str(zoo / "linear.keras")!r})
+model = pytf.TFModel({str(zoo / "dense.keras")!r})
 (converter,) = psutil.Process().children()
 model.gradient([1, 2, 3]), model.fit([1, 2, 3], [0, 0])
 assert psutil.Process().children() == [converter]

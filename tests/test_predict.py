@@ -185,8 +185,8 @@ def test_a_type_checker_knows_what_comes_back(tmp_path):
         )
     )
     (tmp_path / "use.py").write_text(code)
-    words = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=silent"]
-    words += ["--follow-untyped-imports", "use.py"]
+    (tmp_path / "mypy.ini").write_text("[mypy]\n[mypy-oct2py.*]\nfollow_untyped_imports = True\n")
+    words = [sys.executable, "-m", "mypy", "--follow-imports=silent", "use.py"]
     found = re.findall(
         'Revealed type is "(.*)"', succeeded(words, {"MYPYPATH": ROOT}, cwd=tmp_path).stdout
     )

@@ -45,7 +45,7 @@ def _saved_gradient(uses: dict[str, Any], functions: Any, scope: str, find: Look
 
 
 def imported(
-    serialized: bytes, custom: dict[str, Any], replaced: dict[str, Any], scope: str = ""
+    serialized: bytes, saved_gradients: dict[str, Any], replaced: dict[str, Any], scope: str = ""
 ) -> Lookup:
     """Add a graph to the default one. `replaced` has the tensors to use for some of its nodes."""
     graph_def, graph = (
@@ -60,8 +60,8 @@ def imported(
     # TensorFlow remembers gradients and functions by name, so each import needs names of its own.
     functions = {function.signature.name: function for function in graph_def.library.function}
     graphdefs.rename_functions(graph_def, suffix := f"_{uuid.uuid4().hex[:12]}")
-    new_names = {kind: kind + suffix for kind in custom}
-    for kind, uses in custom.items():
+    new_names = {kind: kind + suffix for kind in saved_gradients}
+    for kind, uses in saved_gradients.items():
         tf.RegisterGradient(new_names[kind])(_saved_gradient(uses, functions, prefix, find))
     for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
         for mark in (node.attr[CUSTOM_GRADIENT] for node in nodes if CUSTOM_GRADIENT in node.attr):

@@ -23,11 +23,11 @@ def _add_second_order(x: Any, slope: Any, weights: Any, position: int) -> None:
 
 
 def convert(
-    folder: Path, sources: list[list[str]], result: str, custom: dict[str, Any], order: int
+    folder: Path, sources: list[list[str]], result: str, saved_gradients: dict[str, Any], order: int
 ) -> None:
     """Each source is its name for the user, and its tensor."""
     with tf.Graph().as_default() as graph:
-        find = imported((folder / "given").read_bytes(), custom, {})
+        find = imported((folder / "given").read_bytes(), saved_gradients, {})
         y, xs = find(result), [find(tensor) for _, tensor in sources]
         weights = tf.compat.v1.placeholder_with_default(tf.ones_like(y), y.shape, records.WEIGHTS)
         slopes = gradients(y, xs, weights)

@@ -142,7 +142,7 @@ def use_model(
 
 def convert(
     folder: Path, inputs: list[str], outputs: list[str], chosen: list[str], tables: list[str],
-    custom: dict[str, Any], **settings: Any,
+    saved_gradients: dict[str, Any], **settings: Any,
 ) -> None:  # fmt: skip
     """For a flat graph, whose inputs and outputs are given by their names there."""
     import keras
@@ -173,7 +173,9 @@ def convert(
             value = keras_calls.plain(variable).read_value()
             is_handle = nodes[name].op == "VarHandleOp"
             replaced[name] = tf.identity(keras_calls.plain(variable).handle) if is_handle else value
-        results = list(map(differentiating.imported(given, custom, replaced, "model"), outputs))
+        results = list(
+            map(differentiating.imported(given, saved_gradients, replaced, "model"), outputs)
+        )
         # Keras takes the logits from a softmax or a sigmoid, if it can see that op.
         for position in range(len(results)):
             while results[position].op.type == "Identity":

@@ -39,7 +39,7 @@ class Derivative:
                 )
         self.has_loops = any("While" in node.op for node in flat.node)
         is_small = len(flat.node) < _SMALL_GRAPH_NODES and not self.has_loops
-        self._custom = custom_gradients.bind(flat, live)
+        self._saved_gradients = custom_gradients.bind(flat, live)
         self._graphs: dict[int, tuple[ReadOnlyGraph, str]] = {}
         self._first_order = 1 + (is_small and all(each.kind != "variable" for each in sources))
         slopes = [f"{records.SLOPE}{k}" for k in range(len(sources))]
@@ -51,7 +51,11 @@ class Derivative:
 
     def _derived(self, order: int) -> Path:
         sources = [[source.name, source.tensor] for source in self.sources]
-        settings = {"sources": sources, "result": self.result.tensor, "custom": self._custom}
+        settings = {
+            "sources": sources,
+            "result": self.result.tensor,
+            "saved_gradients": self._saved_gradients,
+        }
         given = self._flat.SerializeToString(deterministic=True)
 
         def derive(folder: Path) -> None:

@@ -163,7 +163,7 @@ class Trainer:
             "outputs": list(map(self._flat_name, keys)),
             "chosen": sorted(trainable.weights_among(flat, live.meta_graph, named) - self._state),
             "tables": [node.name for node in flat.node if tables.is_table(node)],
-            "custom": custom_gradients.bind(flat, live),
+            "saved_gradients": custom_gradients.bind(flat, live),
         }
         given = flat.SerializeToString(deterministic=True)
 
