@@ -213,7 +213,10 @@ def test_a_tflite_model_that_cannot_run_at_its_default_size(tf, saved):
     assert pytf.TFModel(as_tflite(folder)).predict([[5], [6]]).tolist() == [[5, 1], [6, 1]]
 
 
-def test_one_converter_serves_several_conversions(zoo, tmp_path):
+def test_one_converter_serves_several_conversions(zoo, tmp_path, monkeypatch):
+    # A user's process has not inherited these from one that has loaded TensorFlow.
+    for name in [name for name in os.environ if name.startswith("TF_")]:
+        monkeypatch.delenv(name)
     code = f"""
 import psutil, pytf
 model = pytf.TFModel({str(zoo / "dense.keras")!r})

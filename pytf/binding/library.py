@@ -14,7 +14,7 @@ from pytf.base import requirements
 from pytf.base.errors import FailedPreconditionError
 from pytf.base.system import files
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     # Errors reach the user through statuses; only a fatal one needs the log.
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
@@ -52,7 +52,7 @@ def silenced() -> Iterator[None]:
 def load() -> tuple[ctypes.CDLL, ctypes.PyDLL]:
     """The library twice: for calls that release the GIL, and for quick ones that keep it."""
     path = str(files.tensorflow_library(wheel_folder()))
-    for variable, value in _ENVIRONMENT.items():
+    for variable, value in ENVIRONMENT.items():
         os.environ.setdefault(variable, value)
     with silenced():
         return ctypes.CDLL(path), ctypes.PyDLL(path)

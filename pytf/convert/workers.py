@@ -16,6 +16,7 @@ from typing import Any
 
 from pytf.base import caller
 from pytf.base.system import processes
+from pytf.binding.library import ENVIRONMENT as LIBRARY_ENVIRONMENT
 
 _IDLE_SECONDS, _POLL_SECONDS = 60, 0.02
 _ENVIRONMENT = {
@@ -29,18 +30,23 @@ _ENVIRONMENT = {
 }
 
 
+def _environment() -> dict[str, str]:
+    """Loading TensorFlow's library sets some variables. That must not cost a waiting process."""
+    return LIBRARY_ENVIRONMENT | os.environ | _ENVIRONMENT
+
+
 class Worker:
     """One process. `is_legacy` says whether its `tf.keras` is Keras 2."""
 
     def __init__(self, is_legacy: bool) -> None:
-        self.is_legacy, self.environment = is_legacy, dict(os.environ)
+        self.is_legacy, self.environment = is_legacy, _environment()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
         self._process = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("child.py")],
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
-            env=os.environ | _ENVIRONMENT | {"TF_USE_LEGACY_KERAS": str(int(is_legacy))},
+            env=self.environment | {"TF_USE_LEGACY_KERAS": str(int(is_legacy))},
         )
         self.timer = threading.Timer(0, int)
 
@@ -102,7 +108,7 @@ def hire(library: str | None) -> Worker:
     """One that suits this Keras, if the job needs any."""
     if worker := _taken():
         suits = library is None or worker.is_legacy == (library == "tf_keras")
-        if suits and worker.environment == os.environ and worker.status is None:
+        if suits and worker.environment == _environment() and worker.status is None:
             return worker
         worker.end()
     return Worker(library == "tf_keras")
