@@ -19,6 +19,7 @@ for position, (way, label) in enumerate(WAYS.items()):
 axes.axvline(1, color="grey", linestyle=":")
 axes.set_yticks(range(len(names)), names)
 axes.invert_yaxis()
+axes.margins(x=0.1)
 axes.set_xlabel("time from Octave, as a share of stock TensorFlow's from Python")
 figure.legend(loc="outside upper right", ncols=3)
 figure.savefig(PAGES / "pictures" / "speed.png", dpi=100)

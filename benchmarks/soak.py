@@ -78,8 +78,15 @@ def peak(name: str, work: Callable[[], object], processes: list[psutil.Process])
         worker.join(0.005)
     time.sleep(0.5)
     beyond, kept = (highest - before - 1e9) / 2e9, (used() - before) / 1e6
-    print(f"{name}, 1 GB in and out: peak {beyond:.2f} times both (limit 3), {kept:.0f} MB kept")
-    return beyond <= 3 and kept < 200
+    # With oneDNN, TensorFlow keeps freed memory in a pool. The next call must use that again.
+    work()
+    time.sleep(0.5)
+    grown = (used() - before) / 1e6 - kept
+    print(
+        f"{name}, 1 GB in and out: peak {beyond:.2f} times both (limit 3), {kept:.0f} MB kept, "
+        f"{grown:+.0f} MB after another call (limit 200)"
+    )
+    return beyond <= 3 and grown < 200
 
 
 def main() -> bool:
