@@ -218,12 +218,13 @@ def test_one_converter_serves_several_conversions(zoo, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("TF_")]:
         monkeypatch.delenv(name)
     code = f"""
-import psutil, pytf
+import multiprocessing, psutil, pytf
 model = pytf.TFModel({str(zoo / "dense.keras")!r})
 (converter,) = psutil.Process().children()
 model.gradient([1, 2, 3]), model.fit([1, 2, 3], [0, 0])
 assert psutil.Process().children() == [converter]
 pytf.reset()
 assert not psutil.Process().children()
+multiprocessing.set_start_method("spawn")
 """
     python(code, PYTF_CACHE=tmp_path)

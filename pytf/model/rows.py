@@ -100,14 +100,13 @@ class Rows:
 
     def gathered(self, fields: Sequence[Field | None], answers: Iterable[list[Any]]) -> list[Any]:
         """Each result for all the chunks: row after row, or added up where its field is None."""
-        from tqdm import tqdm
+        from pytf.base.progress import bar
 
         gatherers = [_Gatherer(field, self.total) for field in fields]
         # With disable=None, the bar shows only if the caller is at a terminal.
-        with tqdm(
-            total=self.total, unit="row", file=caller.current(), disable=None,
-            delay=_QUIET_SECONDS, leave=False, ascii=True, ncols=78,
-        ) as progress:  # fmt: skip
+        with bar(
+            self.total, unit="row", disable=None, delay=_QUIET_SECONDS, leave=False
+        ) as progress:
             for part, results in zip(self.parts(), answers, strict=True):
                 for gatherer, result in zip(gatherers, results, strict=True):
                     gatherer.add(result, part)

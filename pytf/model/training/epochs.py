@@ -95,14 +95,11 @@ def _means(sums: Sums) -> Iterator[tuple[float, int]]:
 
 
 def _progress(rows: int) -> Any:
-    from tqdm import tqdm
+    from pytf.base.progress import bar
 
-    stream = caller.current()
-    pause = 0.1 if stream.isatty() else _SECONDS_BETWEEN_LINES_OF_A_LOG
-    return tqdm(
-        total=rows, file=stream, mininterval=pause, ascii=True, ncols=78,
-        bar_format="{desc} |{bar}| {elapsed}<{remaining}", desc="pytf: training",
-    )  # fmt: skip
+    pause = 0.1 if caller.current().isatty() else _SECONDS_BETWEEN_LINES_OF_A_LOG
+    layout = "{desc} |{bar}| {elapsed}<{remaining}"
+    return bar(rows, mininterval=pause, bar_format=layout, desc="pytf: training")
 
 
 def train(
