@@ -203,7 +203,9 @@ def test_link_files_are_private(folders):
 @pytest.mark.system
 def test_a_small_ram_folder_does_not_stop_a_large_array(tmp_path):
     mount = f'mount -t tmpfs -o size=1m none {tmp_path} && exec "$@"'
-    isolated = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    # Root needs no namespace of users, and can make none in a chroot.
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    isolated = ["unshare", *as_root, "--mount", "sh", "-c", mount, "sh"]
     code = 'for n = [1e3 1e6 5e6 1e3], x = rand (n, 2); assert (isequal (TF_Op ("Neg").call (x), -x)); end'
     assert started([*isolated, *octave_command(code)], PYTF_RAM_FOLDER=tmp_path).wait() == 0
 

@@ -112,13 +112,16 @@ def test_forms_of_keras_3(tf, tmp_path):
     def old_initializer(found):
         found["recurrent_initializer"]["class_name"] = "OrthogonalInitializer"
 
+    def named_with_its_module(found):
+        found["activation"]["module"] = tf.math.sin.__module__  # Keras 3.9 leaves that out.
+
     def recorded_training(config):
         config["config"]["layers"][-1]["inbound_nodes"][0]["kwargs"] = {"training": True}
 
     layers, file = keras.layers, tmp_path / "m.keras"
     check(keras, layers.LSTM(2), file, "3.6.0", settings(old_initializer))
     check(keras, layers.RandomZoom(0.5), file, "3.11.3", recorded_training, x[..., None])
-    check(keras, layers.Dense(2, tf.math.sin), file, None, len)
+    check(keras, layers.Dense(2, tf.math.sin), file, None, settings(named_with_its_module))
     check(
         keras, lambda t: layers.Attention()([t, t])[:, 1:] + t[:, :3], tmp_path / "m.h5", None, len
     )

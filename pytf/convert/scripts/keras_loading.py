@@ -1,6 +1,5 @@
 """Loading a Keras model from a repaired config, and saying plainly why one does not load."""
 
-import contextlib
 import importlib
 import inspect
 import json
@@ -155,10 +154,13 @@ def _with_config(file: Path, config: Any) -> Path:
     return packed
 
 
-def _with_forward_slashes(keras: Any) -> Any:
-    """On Windows, Keras 2 would look for its weights under names with backslashes."""
-    if keras.__name__ != "tf_keras":
-        return contextlib.nullcontext()
+def _mended(keras: Any) -> Any:
+    """A context in which Keras's loader lacks its own faults."""
+    if keras.__name__ == "keras":
+        # For an .h5 file, Keras 3.9 passes settings through JSON, which fails on a function.
+        legacy = importlib.import_module("keras.src.legacy.saving.serialization")
+        return mock.patch.object(legacy, "_find_replace_nested_dict", lambda c, *_: c, create=True)
+    # On Windows, Keras 2 would look for its weights under names with backslashes.
     store = importlib.import_module("tf_keras.src.saving.saving_lib").H5IOStore
     get = store.get
     return mock.patch.object(store, "get", lambda self, path: get(self, path.replace("\\", "/")))
@@ -172,7 +174,7 @@ def load(
     with (
         mock.patch.object(keras.Model, "compile_from_config"),
         keras.utils.custom_object_scope(objects),
-        _with_forward_slashes(keras),
+        _mended(keras),
     ):
         if file.suffix == ".json":
             model = keras.models.model_from_json(json.dumps(config), objects)
@@ -186,7 +188,7 @@ def load(
             weights.removesuffix(".index")
         ).expect_partial().assert_existing_objects_matched()
     elif weights:
-        with _with_forward_slashes(keras):
+        with _mended(keras):
             model.load_weights(weights)
     return model
 
