@@ -21,7 +21,7 @@ test-newest:
 
 # The lowest versions that pyproject.toml allows, on Octave 10.3. Needs micromamba.
 test-lowest: LOWEST = $(CURDIR)/build/lowest
-test-lowest: ONLY = $(patsubst %,tests/test_%.py,cli custom_objects derivatives distributed doctor engine_ops engines formats functions hosted layers old_keras order predict ragged sharing state tf1 trust)
+test-lowest: ONLY = $(patsubst %,tests/test_%.py,cli custom_objects derivatives distributed doctor engine_ops engines formats functions hosted layers more_derivatives old_keras order predict ragged sharing state tf1 trust)
 test-lowest:
 	rm -rf build/lowest
 	micromamba create --yes --quiet --channel conda-forge --prefix $(LOWEST)/tools octave=10.3 python=3.11

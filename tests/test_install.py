@@ -85,7 +85,7 @@ def test_pkg_install(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(python), os.environ["PATH"]]))
     octave('pkg load pytf; refused (@() TF_Graph (), "pytf.setup")', tmp_path, shims=None)
     setup = installed_octave(f"pkg load pytf; pytf.setup (); {MAIN_JOB}", timeout=1500)
-    assert "3 GB" in setup.stdout and "tensorflow" in setup.stderr
+    assert "3 GB" in setup.stdout and "+ tensorflow==" in setup.stdout
     tour = installed_octave(f"""
       pkg load pytf
       pkg describe -verbose pytf

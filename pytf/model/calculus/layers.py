@@ -102,6 +102,9 @@ class Layers:
         """The variable with this name, or whose name ends so, as in "dense/kernel"; or ""."""
         name = name.removesuffix(":0")
         found = [each for each in self._variables if f"/{each}".endswith(f"/{name}")]
+        # In what Keras 3.9 exports, each name has a number added.
+        numbered = re.compile(rf"(.*/)?{re.escape(name)}_\d+")
+        found = found or list(filter(numbered.fullmatch, self._variables))
         if name not in found and len(found) > 1:
             raise InvalidArgumentError(f"the name '{name}' could mean {listed(found)}")
         return name if name in found else "".join(found)
