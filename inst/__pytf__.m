@@ -73,9 +73,12 @@ function [value, varargout] = __pytf__ (name, handle, args)
   ## The user's own options, such as "-float-binary", would be added to ours.
   save_default_options ("-binary", "local");
 
-  serial += 1;
+  ## In this order, a Ctrl-C between the two cannot pass for being in step.
   owner = 0;
+  serial += 1;
   frame = {name, handle, nargout, pwd, args, ending};
+  ## This block has no "return" or "break".  If Ctrl-C comes just then, Octave
+  ## carries it out later, in the next function that the user calls.
   unwind_protect
     ## Shortcut: a small call is sent as it is saved, and not through a file.
     if (sizeof (args) < most_inline
@@ -99,45 +102,43 @@ function [value, varargout] = __pytf__ (name, handle, args)
 
     do
       [head, count] = fread (in, head_length, "double");
-      if (count == head_length && head(1) == serial)
+      if (count != head_length || head(1) != serial)
+        report_death (link, name, count == head_length);
+      elseif ((kind = head(2)) < heartbeat)
         ## Shortcut: matrices that come in the reply's frame are read here.
-        kind = head(2);
-        if (kind < heartbeat)
-          value = fread (in, head(3:4), classes{kind});
+        value = fread (in, head(3:4), classes{kind});
+        owner = pid;
+      elseif (kind == link.Reply.OUTPUTS)
+        parts = fread (in, head(3:4), "double");
+        value = fread (in, parts(2:3), classes{parts(1)});
+        position = 0;
+        for part = parts(:,2:nargout)
+          varargout{++position} = fread (in, part(2:3), classes{part(1)});
+        endfor
+        owner = pid;
+      elseif (kind == link.Reply.FIELDS)
+        for part = fread (in, head(3:4), "double")
+          key = fread (in, part(4:5), "*char");
+          value.(key) = fread (in, part(2:3), classes{part(1)});
+        endfor
+        owner = pid;
+      else
+        [value, problem, frame] = read_other_frame (link, frame, serial, head);
+        if (isempty (frame))
           owner = pid;
-          return;
-        elseif (kind == link.Reply.OUTPUTS)
-          parts = fread (in, head(3:4), "double");
-          value = fread (in, parts(2:3), classes{parts(1)});
-          position = 0;
-          for part = parts(:,2:nargout)
-            varargout{++position} = fread (in, part(2:3), classes{part(1)});
-          endfor
-          owner = pid;
-          return;
-        elseif (kind == link.Reply.FIELDS)
-          for part = fread (in, head(3:4), "double")
-            key = fread (in, part(4:5), "*char");
-            value.(key) = fread (in, part(2:3), classes{part(1)});
-          endfor
-          owner = pid;
-          return;
+          if (! isempty (problem))
+            error (problem);
+          elseif (nargout > 1)
+            varargout = value(2:end);
+            value = value{1};
+          endif
         endif
       endif
-      [value, problem, frame] = read_other_frame (link, frame, serial, head);
-    until (isempty (frame))
-    owner = pid;
+    until (owner)
   unwind_protect_cleanup
     if (! owner)
       send_command (link, "CANCEL", serial, 0);
     endif
   end_unwind_protect
-
-  if (! isempty (problem))
-    error (problem);
-  elseif (nargout > 1)
-    varargout = value(2:end);
-    value = value{1};
-  endif
 
 endfunction

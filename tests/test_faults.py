@@ -81,6 +81,49 @@ def test_ctrl_c_at_a_terminal(zoo, folders, work):
     terminal.expect(pexpect.EOF)
 
 
+def test_a_call_may_be_broken_off_after_any_statement(folders, tmp_path):
+    """A real Ctrl-C seldom hits a given statement, so a copy of the shims can fail at each."""
+    shims = shutil.copytree(ROOT / "inst", tmp_path / "inst")
+    shutil.copy(ROOT / "DESCRIPTION", tmp_path)
+    helpers = ("read_other_frame", "send_call", "send_command", "skip_to_sync", "usable_link")
+    for file in (shims / "__pytf__.m", *(shims / "private" / f"{name}.m" for name in helpers)):
+        statement = r"(?m)^ +[^#\n]*(;|_cleanup)(?=$|  #)"
+        file.write_text(re.sub(statement, r"\g<0> take_step ();", file.read_text()))
+    octave(
+        """
+      global steps_left = Inf;
+      function take_step ()
+        global steps_left;
+        if (--steps_left == 0), error ("broken off"); end
+      end
+      function was_broken = break_off (call, step)
+        global steps_left;
+        steps_left = step;
+        try, call (); end
+        [was_broken, steps_left] = deal (steps_left <= 0, Inf);
+      end
+      model = TFModel (pytf.sample_model ());
+      small = @() model.predict ([4 5 6]);
+      calls = {small, @() model.predict (ones (1e4, 3)), @() model.predict ("refused"), ...
+               @() TF_Tensor (1:3), @() model.Inputs};
+      rand ("seed", 1);
+      for call = calls
+        for follows_a_break = [false, true]
+          step = 0;
+          do
+            if (follows_a_break), break_off (small, randi ([10 14])); end
+            was_broken = break_off (call{1}, ++step);
+            assert (model.predict ([step 2 3])(1), single (2 * step + 1));
+          until (! was_broken)
+          assert (step > 10);
+        end
+      end
+    """,
+        shims=shims,
+        **folders,
+    )
+
+
 @pytest.mark.parametrize(("death", "cause"), [("KILL", "killed"), ("ABRT", "signal 6.*Aborted")])
 def test_the_core_dies_during_a_call(zoo, folders, death, cause):
     # Without waitpid, only the log can tell.

@@ -18,13 +18,14 @@ function value = plain_value (value, name, expand, depth)
       item = value{k};
       if (isa (item, "TF_Object"))
         value{k} = struct ("pytf_handle__", item.Pointer);
-        continue;
-      elseif (isstruct (item))
-        item = struct2cell (item);
-      endif
-      ## Most hold only arrays and strings, and then need no call of their own.
-      if (expand || ! (iscell (item) && all (cellfun ("isreal", item)(:))))
-        value{k} = plain_value (value{k}, name, expand, depth + 1);
+      else
+        if (isstruct (item))
+          item = struct2cell (item);
+        endif
+        ## Most hold only arrays and strings, so need no call of their own.
+        if (expand || ! (iscell (item) && all (cellfun ("isreal", item)(:))))
+          value{k} = plain_value (value{k}, name, expand, depth + 1);
+        endif
       endif
     endfor
   elseif (isstruct (value))

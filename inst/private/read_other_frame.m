@@ -8,9 +8,6 @@ function [value, problem, call] = read_other_frame (link, call, serial, head)
   value = problem = [];
   name = call{1};
   Reply = link.Reply;
-  if (numel (head) < link.HEAD_LENGTH || head(1) != serial)
-    report_death (link, name, numel (head) == link.HEAD_LENGTH);
-  endif
   switch (head(2))
     case Reply.OBJECT
       value = struct ("pytf_handle__", uint64 (head(5)));
