@@ -142,6 +142,42 @@ def test_one_sequence_is_written_with_a_row_for_each_step():
     assert file.getvalue() == b"1,2\n3,4\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "meant"),
+    [
+        ("1.0,0.0,1.0", [], np.float32),
+        ("1,0,1", ["--no-codes"], np.float32),
+        ("1,0,300", [], "fit neither"),
+        ("-100,3,90", ["--no-codes"], np.float32),
+        ("-100,3,90", [], np.int8),
+        ("1,0,1", ["--codes"], np.int8),
+        ("1.0,0.0,1.0", ["--codes"], np.int8),
+        ("1,0,1", [], "fit both, so say which they are with --codes or --no-codes"),
+        ("1.5,0,1", ["--codes"], "1.5"),
+        ("1,0,300", ["--codes"], "300"),
+    ],
+)
+def test_numbers_for_a_quantized_input(cli, zoo, load, text, options, meant):
+    Path("x.csv").write_text(text)
+    status, _, said = cli("run", zoo / "quantized.tflite", "x.csv", "-o", "y.npy", *options)
+    if isinstance(meant, str):
+        assert status == 1 and meant in said
+    else:
+        expected = load("quantized.tflite").predict(
+            np.loadtxt("x.csv", meant, delimiter=",", converters=float, ndmin=2)
+        )
+        np.testing.assert_array_equal(np.load("y.npy"), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "zero", "kind"), [("uint8", 0, np.uint8), ("int8", -128, np.float64)]
+)
+def test_pixels_for_an_input_that_is_quantized_in_steps_of_one(dtype, zero, kind):
+    field = Field("x", ("x",), dtypes.from_numpy(np.dtype(dtype)), (None, 3), scale=1, zero=zero)
+    read = reading.read(b"0,17,255", "x.csv", [field], reading.Options()).inputs[""]
+    np.testing.assert_array_equal(read, kind([[0, 17, 255]]), strict=True)
+
+
 def test_mat_files_as_matlab_writes_them(cli, zoo):
     scipy.io.savemat("x.mat", {"a": np.uint8([[1, 0, 1]]), "b": [[1.0, 0, 1]]})
     # MATLAB stores whole doubles as bytes, and notes their class apart.
@@ -151,8 +187,6 @@ def test_mat_files_as_matlab_writes_them(cli, zoo):
     assert "choose one, as in x.mat:a" in cli("run", zoo / "quantized.tflite", "x.mat")[2]
     results = [cli("run", zoo / "quantized.tflite", f"x.mat:{name}") for name in "ab"]
     assert results[0] == results[1] and "." in results[0][1]
-    Path("x.csv").write_text("1.0,0.0,1.0")
-    assert cli("run", zoo / "quantized.tflite", "x.csv") == results[0]
     assert "--columns is for tables" in cli("run", zoo / "linear", "x.mat:a", "--columns", "1")[2]
     scipy.io.savemat("s.mat", {"s": {"u": [1.0, 0, 1], "v": 0}, "t": {}})
     assert "as in s.mat:s.u" in cli("run", zoo / "quantized.tflite", "s.mat:s")[2]

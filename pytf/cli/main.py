@@ -106,6 +106,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     tables.add_argument("--delimiter", default="", help="one character, or tab or space")
     tables.add_argument("--decimal-comma", action="store_true", help="read 1,250 as 1.25")
+    tables.add_argument(
+        "--codes",
+        action=argparse.BooleanOptionalAction,
+        help="whether its numbers are a quantized input's own integers, or values to quantize",
+    )
     tables.add_argument("--encoding", default="UTF-8", help="such as cp1252; default: UTF-8")
     cache = command("cache", "show or clear the cache of converted models", _cache)
     cache.add_argument("action", nargs="?", choices=["show", "clear"])

@@ -37,6 +37,9 @@ class Field(NamedTuple):
     default: Message = None
     # Whether pytf added the input, which is then left out of listings
     is_implied: bool = False
+    # If it is quantized, a code stands for the value (code - zero) * scale. These are the two.
+    scale: float = 0
+    zero: int = 0
 
     @property
     def is_sparse(self) -> bool:

@@ -14,7 +14,7 @@ from pytf.arrays.values import as_array
 from pytf.base.errors import InvalidArgumentError, UnimplementedError
 from pytf.binding import dtypes, library
 from pytf.binding.tensors import Array, row_major
-from pytf.formats.litert import Details, LiteRtFile, needs_flex, translated
+from pytf.formats.litert import Details, LiteRtFile, is_quantized, needs_flex, translated
 from pytf.formats.options import Options
 from pytf.formats.signature import Signature
 from pytf.graph.effects import Effects
@@ -22,10 +22,6 @@ from pytf.model import chosen_names
 from pytf.model.backend import Backend
 from pytf.model.engines.base import left_as_it_is
 from pytf.model.feeding import Inputs
-
-
-def _is_quantized(details: Details) -> bool:
-    return details["quantization"][0] != 0 and np.dtype(details["dtype"]).kind in "iu"
 
 
 class _QuantizedSpec(ArraySpec):
@@ -69,7 +65,7 @@ class LiteRtEngine:
         self._keys = [[field.key for field in side] for side in (chosen.inputs, chosen.outputs)]
         self.specs: list[ArraySpec] = []
         for field, details in zip(chosen.inputs, self._inputs, strict=True):
-            kind = _QuantizedSpec if _is_quantized(details) else ArraySpec
+            kind = _QuantizedSpec if is_quantized(details) else ArraySpec
             self.specs.append(kind(f"input '{field.key}'", field.dtype, field.shape))
         self._lock = threading.Lock()
         self._name = chosen.name
@@ -123,7 +119,7 @@ class LiteRtEngine:
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         fed, as_integers = [], False
         for array, details in zip(arrays, self._inputs, strict=True):
-            if _is_quantized(details):
+            if is_quantized(details):
                 as_integers = as_integers or array.dtype.kind != "f"
                 array = _quantized(array, details) if array.dtype.kind == "f" else array
             fed.append(row_major(array))
@@ -134,7 +130,7 @@ class LiteRtEngine:
             raise translated(problem) from None
         return [
             _dequantized(result, details)
-            if _is_quantized(details) and not as_integers
+            if is_quantized(details) and not as_integers
             else np.asarray(result)
             for result, details in zip(results, self._outputs, strict=True)
         ]

@@ -5,6 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from pytf.arrays.casting import cast
 from pytf.base.errors import Error, InvalidArgumentError, listed, not_found
 from pytf.base.tables import counted
 from pytf.binding import dtypes
@@ -25,6 +28,7 @@ class Options(NamedTuple):
     encoding: str = "UTF-8"
     skip: Sequence[int] = ()
     decimal_comma: bool = False
+    codes: bool | None = None
 
 
 class Table(NamedTuple):
@@ -60,11 +64,34 @@ def _matched(
     return {"": chosen}
 
 
-def _values(table: cells.Cells, positions: list[int], field: Field, is_named: bool) -> Array:
+def _are_codes(numbers: Array, field: Field) -> bool:
+    """Whether numbers are a quantized input's own integers. Many programs write 1.0 as 1."""
+    if numbers.dtype.kind == "f":
+        return False
+    limits, ends = np.iinfo(field.dtype.numpy), np.array([numbers.min(), numbers.max()], float)
+    fit_codes = bool(limits.min <= ends[0] and ends[1] <= limits.max)
+    least, most = (np.array([limits.min, limits.max]) - field.zero) * field.scale
+    # Real data may reach somewhat beyond the range that the model was calibrated for.
+    fit_values = least - (most - least) <= ends[0] and ends[1] <= most + (most - least)
+    if fit_codes != fit_values or (fit_codes and (field.scale, field.zero) == (1, 0)):
+        return fit_codes
+    raise InvalidArgumentError(
+        f"input '{field.key}' takes codes from {limits.min} to {limits.max}, or values from "
+        f"{least:.3g} to {most:.3g}; these whole numbers fit {'both' if fit_codes else 'neither'}, "
+        "so say which they are with --codes or --no-codes"
+    )
+
+
+def _values(
+    table: cells.Cells, positions: list[int], field: Field, is_named: bool, codes: bool | None
+) -> Array:
     if field.dtype is dtypes.STRING:
         array = table.texts(positions)
     else:
         array = table.numbers(positions, are_whole=not field.dtype.is_float)
+    if field.scale:
+        is_coded = _are_codes(array, field) if codes is None else codes
+        array = cast(array, field.dtype, f"input '{field.key}'") if is_coded else array * 1.0
     return array[:, 0] if is_named and len(positions) == 1 and len(field.shape or ()) < 2 else array
 
 
@@ -110,7 +137,7 @@ def _table(data: bytes, source: str, fields: list[Field], options: Options) -> T
         )
     by_key = {field.key: field for field in fields} | {"": fields[0]}
     inputs = {
-        key: _values(table, positions, by_key[key], bool(key))
+        key: _values(table, positions, by_key[key], bool(key), options.codes)
         for key, positions in _matched(found, fields, chosen, bool(options.columns)).items()
     }
     empty = table.empty_rows - sum(line > found.first.line for line in unwanted)
