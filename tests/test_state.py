@@ -1,5 +1,7 @@
 """Only `predict` moves a model's state on, and no row of a batch affects another unnoticed."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -229,3 +231,16 @@ def test_a_model_that_mixes_rows_is_not_spread_over_a_cluster(load):
         refused("mixes the rows"),
     ):
         load("mixing").predict(np.ones((10, 3)), batch_size=4, cluster=client)
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_calls_from_several_threads_each_move_the_state_on(tf, precision):
+    state = tf.Variable(tf.zeros([200, 200]))
+
+    @tf.function(input_signature=[tf.TensorSpec([])])
+    def step(x):
+        return state.assign(state @ tf.eye(200) + x)[0, 0]
+
+    model = pytf.TFModel(step, precision=precision)
+    with ThreadPoolExecutor(4) as threads:
+        assert sorted(threads.map(model.predict, [1] * 200)) == list(range(1, 201))

@@ -52,7 +52,9 @@ class TensorFlowBackend(Backend):
         self.signature, self._origin = self._live.signature, loaded.keras
         self._first_state = FirstState(self._stored)
         self.inputs = Inputs(self.signature, self._live.specs, loaded.note)
-        self.reference = SessionEngine(loaded.session, self._live.prepared)
+        self.reference = self._first_state.guarded(
+            SessionEngine(loaded.session, self._live.prepared)
+        )
         self.engine = self._first_engine(options)
         # What is made at its first use, by its name
         self._made: dict[Any, Any] = {}
