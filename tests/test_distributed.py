@@ -16,7 +16,8 @@ import pytf
 
 SERVER = """
 import sys, tensorflow as tf
-server = tf.distribute.Server({"worker": sys.argv[2:]}, "worker", int(sys.argv[1]))
+print(flush=True)
+server = tf.distribute.Server({"worker": input().split()}, "worker", int(sys.argv[1]))
 print(flush=True)
 sys.stdin.read()
 """
@@ -29,11 +30,16 @@ def free_address():
 
 
 def test_a_graph_split_across_two_tensorflow_servers(graph):
-    addresses = [free_address(), free_address()]
-    servers = [started([sys.executable, "-c", SERVER, str(task), *addresses]) for task in range(2)]
+    servers = [started([sys.executable, "-c", SERVER, str(task)]) for task in range(2)]
     try:
         for server in servers:
             server.stdout.readline()
+        # Chosen before the slow import, a port could be another test's by now.
+        addresses = [free_address(), free_address()]
+        for server in servers:
+            print(*addresses, file=server.stdin, flush=True)
+        for server in servers:
+            assert server.stdout.readline()
         x = graph.op("Placeholder", dtype="float32")
         first = graph.op("Square", x, device="/job:worker/task:0", name="first")
         second = graph.op("Neg", first, device="/job:worker/task:1", name="second")
