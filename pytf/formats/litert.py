@@ -57,15 +57,11 @@ def _reading() -> Iterator[None]:
         raise DataLossError("it is no whole LiteRT model: damaged or cut short?") from None
 
 
-def is_quantized(details: Details) -> bool:
-    return details["quantization"][0] != 0 and np.dtype(details["dtype"]).kind in "iu"
-
-
 def _field(key: str, details: Details) -> Field:
     kind = np.dtype(details["dtype"])
     dtype = dtypes.STRING if kind.kind in "SUO" else dtypes.from_numpy(kind)
     shape = shapes.from_sizes(details["shape_signature"])
-    scale, zero = details["quantization"] if is_quantized(details) else (0, 0)
+    scale, zero = details["quantization"] if kind.kind in "iu" else (0, 0)
     return Field(key, (details["name"],), dtype, shape, scale=scale, zero=zero)
 
 

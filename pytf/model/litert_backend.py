@@ -14,9 +14,9 @@ from pytf.arrays.values import as_array
 from pytf.base.errors import InvalidArgumentError, UnimplementedError
 from pytf.binding import dtypes, library
 from pytf.binding.tensors import Array, row_major
-from pytf.formats.litert import Details, LiteRtFile, is_quantized, needs_flex, translated
+from pytf.formats.litert import LiteRtFile, needs_flex, translated
 from pytf.formats.options import Options
-from pytf.formats.signature import Signature
+from pytf.formats.signature import Field, Signature
 from pytf.graph.effects import Effects
 from pytf.model import chosen_names
 from pytf.model.backend import Backend
@@ -37,16 +37,14 @@ class _QuantizedSpec(ArraySpec):
         return array
 
 
-def _quantized(array: Array, details: Details) -> Array:
-    scale, zero = details["quantization"]
-    limits = np.iinfo(details["dtype"])
-    steps = np.rint(array / np.float32(scale)) + zero
+def _quantized(array: Array, field: Field) -> Array:
+    limits = np.iinfo(field.dtype.numpy)
+    steps = np.rint(array / np.float32(field.scale)) + field.zero
     return np.clip(steps, limits.min, limits.max).astype(limits.dtype)
 
 
-def _dequantized(array: Array, details: Details) -> Array:
-    scale, zero = details["quantization"]
-    return np.asarray((array.astype(np.float32) - np.float32(zero)) * np.float32(scale))
+def _dequantized(array: Array, field: Field) -> Array:
+    return np.asarray((array.astype(np.float32) - np.float32(field.zero)) * np.float32(field.scale))
 
 
 class LiteRtEngine:
@@ -64,11 +62,11 @@ class LiteRtEngine:
         self._outputs = [outputs[field.key] for field in chosen.outputs]
         self._keys = [[field.key for field in side] for side in (chosen.inputs, chosen.outputs)]
         self.specs: list[ArraySpec] = []
-        for field, details in zip(chosen.inputs, self._inputs, strict=True):
-            kind = _QuantizedSpec if is_quantized(details) else ArraySpec
+        for field in chosen.inputs:
+            kind = _QuantizedSpec if field.scale else ArraySpec
             self.specs.append(kind(f"input '{field.key}'", field.dtype, field.shape))
         self._lock = threading.Lock()
-        self._name = chosen.name
+        self._chosen = chosen
         self._starts_afresh = file.has_inner_fused_state()
         if self._starts_afresh and file.effects.on_state:
             raise UnimplementedError(
@@ -86,7 +84,9 @@ class LiteRtEngine:
                 raise error from None
         self._interpreter = interpreter
         has_signatures = self.file.signature_names
-        self._runner = interpreter.get_signature_runner(self._name) if has_signatures else None
+        self._runner = (
+            interpreter.get_signature_runner(self._chosen.name) if has_signatures else None
+        )
         self._sizes: list[tuple[int, ...]] = []
 
     def start_afresh(self) -> None:
@@ -118,10 +118,10 @@ class LiteRtEngine:
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         fed, as_integers = [], False
-        for array, details in zip(arrays, self._inputs, strict=True):
-            if is_quantized(details):
+        for array, field in zip(arrays, self._chosen.inputs, strict=True):
+            if field.scale:
                 as_integers = as_integers or array.dtype.kind != "f"
-                array = _quantized(array, details) if array.dtype.kind == "f" else array
+                array = _quantized(array, field) if array.dtype.kind == "f" else array
             fed.append(row_major(array))
         try:
             with self._lock:
@@ -129,10 +129,8 @@ class LiteRtEngine:
         except (RuntimeError, ValueError) as problem:
             raise translated(problem) from None
         return [
-            _dequantized(result, details)
-            if is_quantized(details) and not as_integers
-            else np.asarray(result)
-            for result, details in zip(results, self._outputs, strict=True)
+            _dequantized(result, field) if field.scale and not as_integers else np.asarray(result)
+            for result, field in zip(results, self._chosen.outputs, strict=True)
         ]
 
 

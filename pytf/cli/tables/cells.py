@@ -151,6 +151,9 @@ class Cells:
     def is_empty(self, position: int) -> bool:
         return not pc.max(pc.binary_length(self._columns[position])).as_py()
 
+    def has_decimal_mark(self, position: int) -> bool:
+        return bool(pc.any(pc.match_substring_regex(self._columns[position], "[.,]")).as_py())
+
     def texts(self, positions: Sequence[int]) -> Array:
         columns = [self._columns[position].cast(pa.binary()).to_pylist() for position in positions]
         return np.array([[text or b"" for text in each] for each in columns], object).T
@@ -161,10 +164,6 @@ class Cells:
         values = _converted(cells, are_whole)
         values = _converted(self._mended(cells), are_whole) if values is None else values
         assert values is not None
-        # To a quantized model, 1.0 is a value to quantize, and 1 is a code.
-        is_real = are_whole and pc.any(pc.match_substring_regex(cells, "[.,]")).as_py()
-        if is_real and np.abs(values).max() < 2**53:
-            values = values.astype(float)
         return values.reshape(len(positions), self.count).T
 
     def _mended(self, cells: Any) -> Any:

@@ -65,9 +65,7 @@ def _matched(
 
 
 def _are_codes(numbers: Array, field: Field) -> bool:
-    """Whether numbers are a quantized input's own integers. Many programs write 1.0 as 1."""
-    if numbers.dtype.kind == "f":
-        return False
+    """Whether integers are a quantized input's own. Many programs write 1.0 as 1."""
     limits, ends = np.iinfo(field.dtype.numpy), np.array([numbers.min(), numbers.max()], float)
     fit_codes = bool(limits.min <= ends[0] and ends[1] <= limits.max)
     least, most = (np.array([limits.min, limits.max]) - field.zero) * field.scale
@@ -90,8 +88,10 @@ def _values(
     else:
         array = table.numbers(positions, are_whole=not field.dtype.is_float)
     if field.scale:
-        is_coded = _are_codes(array, field) if codes is None else codes
-        array = cast(array, field.dtype, f"input '{field.key}'") if is_coded else array * 1.0
+        if codes is None:
+            is_real = array.dtype.kind == "f" or any(map(table.has_decimal_mark, positions))
+            codes = not is_real and _are_codes(array, field)
+        array = cast(array, field.dtype, f"input '{field.key}'") if codes else array * 1.0
     return array[:, 0] if is_named and len(positions) == 1 and len(field.shape or ()) < 2 else array
 
 
