@@ -187,6 +187,9 @@ def test_mat_files_as_matlab_writes_them(cli, zoo):
     assert "choose one, as in x.mat:a" in cli("run", zoo / "quantized.tflite", "x.mat")[2]
     results = [cli("run", zoo / "quantized.tflite", f"x.mat:{name}") for name in "ab"]
     assert results[0] == results[1] and "." in results[0][1]
+    assert (
+        "--codes is for tables" in cli("run", zoo / "quantized.tflite", "x.mat:a", "--no-codes")[2]
+    )
     assert "--columns is for tables" in cli("run", zoo / "linear", "x.mat:a", "--columns", "1")[2]
     scipy.io.savemat("s.mat", {"s": {"u": [1.0, 0, 1], "v": 0}, "t": {}})
     assert "as in s.mat:s.u" in cli("run", zoo / "quantized.tflite", "s.mat:s")[2]

@@ -101,8 +101,8 @@ def main(arguments: argparse.Namespace) -> None:
     names = "signature", "trusted", "custom_objects", "weights_file", "input_names", "output_names"
     model = TFModel(arguments.model, tags=tags, **{name: vars(arguments)[name] for name in names})
     has_table = any(map(data_files.is_table, arguments.inputs))
-    for option in ("columns", "keep", "skip"):
-        if vars(arguments)[option] and not has_table:
+    for option in ("columns", "keep", "skip", "codes"):
+        if vars(arguments)[option] not in (None, []) and not has_table:
             raise InvalidArgumentError(f"--{option} is for tables, and no input is one")
     values, kept = _inputs(arguments, model)
     try:
